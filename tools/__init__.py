@@ -1,0 +1,1 @@
+"""What builds and checks pylibuv. None of it is installed."""

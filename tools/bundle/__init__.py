@@ -1,0 +1,1 @@
+"""Fetches the pinned libuv releases, compiles them, and builds the extensions."""

@@ -1,0 +1,158 @@
+"""The setuptools commands that put libuv and the extensions together."""
+
+import filecmp
+import hashlib
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from setuptools import Extension
+from setuptools.command.build_ext import build_ext
+from setuptools.command.sdist import sdist
+from setuptools.errors import OptionError, SetupError
+
+from .compile import ensure_library
+from .fetch import ensure_sources
+from .lock import BundleError, Release, read_lock
+
+# setuptools runs in the project's root, and wants paths relative to it.
+PACKAGE = Path("src/pylibuv")
+VENDOR = Path("vendor/libuv")
+
+_DIRECTIVES = {"language_level": 3, "auto_pickle": False, "freethreading_compatible": True}
+_SANITIZERS = ("-fsanitize=address,undefined", "-fno-omit-frame-pointer", "-g")
+
+
+@dataclass(frozen=True)
+class _Profile:
+    extension_flags: tuple[str, ...]
+    # For libuv as well, and for the linker.
+    shared_flags: tuple[str, ...] = ()
+
+
+_PROFILES = {
+    "release": _Profile(("-O2", "-g0")),
+    "quick": _Profile(("-O0", "-g0")),
+    "debug": _Profile(("-O0",), ("-g",)),
+    "profile": _Profile(("-O2",), ("-g",)),
+    "sanitize": _Profile(("-O0",), _SANITIZERS),
+}
+
+
+def find_extensions() -> list[Extension]:
+    """Return an extension for each `src/pylibuv/*/_name.pyx`; other `.pyx` files are its parts."""
+    return [
+        Extension(
+            f"pylibuv.{entry.parent.name}.{entry.stem}",
+            [str(entry)],
+            include_dirs=[str(entry.parent), str(PACKAGE / "include")],
+            extra_compile_args=["-fvisibility=hidden"],
+        )
+        for entry in sorted(PACKAGE.glob("*/_*.pyx"))
+    ]
+
+
+class BuildExtensions(build_ext):
+    """Builds the bundled libuvs, then the extensions, redoing only what has changed."""
+
+    def finalize_options(self) -> None:
+        super().finalize_options()
+        name = os.environ.get("PYLIBUV_BUILD") or "release"
+        if name not in _PROFILES:
+            raise OptionError(f"PYLIBUV_BUILD is {name!r}; choose from {', '.join(_PROFILES)}.")
+        self._profile = _PROFILES[name]
+        self.parallel = self.parallel or os.cpu_count()
+
+    def run(self) -> None:
+        in_place = self.inplace or self.editable_mode
+        package = PACKAGE if in_place else Path(self.build_lib, PACKAGE.name)
+        try:
+            trees = _fetch_releases()
+            for release, tree in trees.items():
+                library = ensure_library(release, tree, _cache(), self._profile.shared_flags)
+                _place(library, package / "uv/libs" / f"libuv-{release.version}.so")
+                for licence in tree.glob("LICENSE*"):
+                    _place(licence, package / "uv/libs" / f"{licence.name}-{release.version}")
+        except BundleError as error:
+            raise SetupError(str(error)) from None
+
+        headers = next(iter(trees.values())) / "include"
+        for header in headers.rglob("*.h"):
+            _place(header, package / "include" / header.relative_to(headers))
+        for extension in self.extensions:
+            self._translate(extension, headers)
+        super().run()
+
+    def _translate(self, extension: Extension, headers: Path) -> None:
+        from Cython.Build import cythonize
+
+        (translated,) = cythonize(
+            [extension],
+            build_dir="build/cython",
+            include_path=[str(PACKAGE.parent)],
+            compiler_directives=_DIRECTIVES,
+            cache=os.environ.get("CYTHON_CACHE_DIR", False),
+            force=self.force,
+        )
+        extension.sources = translated.sources
+        extension.include_dirs.insert(0, str(headers))
+        extension.extra_compile_args += self._profile.extension_flags + self._profile.shared_flags
+        extension.extra_link_args += self._profile.shared_flags
+
+    def build_extension(self, ext: Extension) -> None:
+        """Rebuild by what went in, since file times miss a change of compiler or flags."""
+        target = Path(self.get_ext_fullpath(ext.name))
+        stamp = Path(self.build_temp, f"{ext.name}.recipe")
+        recipe = self._recipe(ext)
+        if not self.force and target.exists() and stamp.exists() and stamp.read_text() == recipe:
+            return
+        target.unlink(missing_ok=True)
+        stamp.unlink(missing_ok=True)
+        super().build_extension(ext)
+        stamp.write_text(recipe)
+
+    def _recipe(self, extension: Extension) -> str:
+        commands = (self.compiler.compiler_so, self.compiler.linker_so)
+        flags = (extension.include_dirs, extension.extra_compile_args, extension.extra_link_args)
+        digest = hashlib.sha256(repr((commands, flags)).encode())
+        for path in (*extension.sources, *sorted(PACKAGE.glob("*/*.h"))):
+            digest.update(Path(path).read_bytes())
+        return digest.hexdigest()
+
+
+class SourceDistribution(sdist):
+    """Packs libuv's sources too, so that the sdist builds with no download."""
+
+    def run(self) -> None:
+        try:
+            _fetch_releases()
+        except BundleError as error:
+            raise SetupError(str(error)) from None
+        super().run()
+
+
+def _fetch_releases() -> dict[Release, Path]:
+    return {release: ensure_sources(release, VENDOR, _cache()) for release in read_lock(VENDOR)}
+
+
+def _cache() -> Path:
+    """Return the user's cache folder, or one under `build/` for a user with no writable home."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pylibuv")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        pass
+    if not os.access(folder, os.W_OK):
+        folder = Path("build/cache")
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder.resolve()
+
+
+def _place(source: Path, target: Path) -> None:
+    if target.exists() and filecmp.cmp(source, target, shallow=False):
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # A running program may have the old file mapped, so it must not be overwritten.
+    target.unlink(missing_ok=True)
+    shutil.copy(source, target)
