@@ -1,0 +1,187 @@
+# What the binding exports to the layers above it, and to other Cython code.
+from cpython.object cimport PyObject
+from cpython.pystate cimport PyThreadState
+from libc.stdint cimport uint64_t, uintptr_t
+
+from pylibuv.uv._libuv cimport (
+    pylibuv_uv_table,
+    uv_handle_t,
+    uv_loop_t,
+    uv_req_t,
+    uv_run_mode,
+)
+
+cdef class Loop
+cdef class Source
+cdef class Handle(Source)
+cdef class Request(Source)
+cdef class Async(Handle)
+
+
+cdef class Library:
+    cdef pylibuv_uv_table table
+    cdef readonly tuple version
+    cdef readonly object path
+
+
+cdef class Drain:
+    # A layer with queues of its own. It hears when the outermost callback scope closes.
+    cdef void run(self) noexcept
+    # Sees each exception of a callback first; true if it dealt with it.
+    cdef bint claim(self, error) noexcept
+
+
+cdef class Observer:
+    # A tracer. `kind` is a short constant, and `job` is the same object in both calls.
+    cdef void scheduled(self, str kind, job, callback) noexcept
+    cdef void entered(self, str kind, job, callback) noexcept
+    cdef void left(self, bint ok) noexcept
+
+
+cdef enum LoopState:
+    LOOP_CLOSED  # also a loop that was never opened
+    LOOP_OPEN
+    LOOP_CLOSING
+
+
+cdef class Loop:
+    cdef uv_loop_t* raw
+    cdef const pylibuv_uv_table* api
+    cdef Library library
+    cdef LoopState state
+    cdef readonly bint borrowed  # a host made it and calls uv_run
+    cdef bint lent  # its address was given out, so C code may have handles on it
+    cdef unsigned long fork_count
+    cdef uintptr_t owner  # the thread that used it last
+    cdef uintptr_t runner  # the thread inside uv_run, or 0
+    cdef PyThreadState* parked  # the runner's state while it is without the GIL
+    cdef int nesting
+    cdef uv_run_mode mode
+    cdef uint64_t clock_set_at
+
+    cdef int depth  # open callback scopes
+    cdef Drain drain
+    cdef bint drain_wanted  # set and cleared by `drain`
+    cdef Observer observer
+    cdef bint halted  # no Python callback is called while this is set
+    cdef Py_ssize_t user_work  # users' open handles and requests; layers add their own
+    cdef public bint track_origins
+    cdef Async doorbell  # if set, rung by each use of the loop from outside a run
+
+    cdef bint in_close
+    cdef dict handles  # by address
+    cdef dict requests  # an ordered set
+    cdef object errors
+    cdef object handler
+    cdef Handle signal_relay
+    cdef object __weakref__
+
+    # Call before touching libuv, after converting arguments: no Python code may run in between.
+    cdef int check(self) except -1
+    cdef int borrow(self, uv_loop_t* raw, Library library) except -1
+    cdef bint inherited(self) noexcept nogil
+    # The OSError for a negative libuv status, else None; `checked` raises it.
+    cdef object error(self, Py_ssize_t status)
+    cdef Py_ssize_t checked(self, Py_ssize_t status) except -1
+    # Call `callback` in a scope; an exception goes to `report`.
+    cdef void call(self, str kind, job, callback, tuple args) noexcept
+    cdef void call_vector(self, str kind, job, callback, PyObject** args, size_t count) noexcept
+    # The path of an exception: the drain's `claim`, the loop's handler, and out of run().
+    cdef void report(self, error) noexcept
+    cdef void hand_over(self, error) noexcept
+    cdef void fail(self, error) noexcept
+    # `listener(number)` hears each signal that has a Python handler. Main thread only; None ends it.
+    cdef int watch_signals(self, listener) except -1
+
+
+cdef class Source:
+    # What a libuv callback comes from. The libuv struct's `data` field points here.
+    cdef readonly Loop loop
+    cdef object callback
+    cdef readonly object origin
+    cdef object __weakref__
+
+
+cdef class Handle(Source):
+    cdef uv_handle_t* raw
+    cdef bint is_open
+    cdef bint internal  # a layer's own: hidden from walk() and not counted as users' work
+    cdef object close_callback
+    cdef public object data
+
+    # A constructor calls `allocate`, then `opened(the status of uv_*_init)`.
+    cdef void* allocate(self, Loop loop, size_t size) except NULL
+    cdef int opened(self, int status) except -1
+    cdef void make_internal(self) noexcept
+    cdef int check(self) except -1
+    cdef int shut(self) except -1
+    # To override: `fire` is the handle's event, `closing` runs right after uv_close.
+    cdef int fire(self) except -1
+    cdef int closing(self) except -1
+
+
+cdef class Request(Source):
+    # Call `started(the status of the libuv call)`, and `finished()` when it completes.
+    cdef uv_req_t* raw  # the subclass owns the memory
+    cdef int started(self, int status) except -1
+    cdef int finished(self) except -1
+
+
+cdef class Timer(Handle):
+    cdef bint chained
+    cdef void arm(self, uint64_t timeout, uint64_t repeat) noexcept
+    cdef void disarm(self) noexcept
+
+
+cdef class PhaseHandle(Handle):
+    cdef str kind
+    cdef void arm(self) noexcept
+    cdef void disarm(self) noexcept
+
+
+cdef class Idle(PhaseHandle):
+    pass
+
+
+cdef class Prepare(PhaseHandle):
+    pass
+
+
+cdef class Check(PhaseHandle):
+    pass
+
+
+cdef class Async(Handle):
+    # From any thread that holds the GIL; false if the handle is closed.
+    cdef bint ring(self) noexcept
+
+
+# Every libuv callback is one line: dispatch(raw.data, deliver, status, detail). It takes the GIL,
+# keeps the source alive, and sends what `deliver` raises to `Loop.report`.
+ctypedef int (*Delivery)(Source source, Py_ssize_t status, const void* detail) except -1
+cdef void dispatch(void* source, Delivery deliver, Py_ssize_t status, const void* detail) noexcept nogil
+
+# The loop whose run or callback this thread is in, or None.
+cdef Loop running_loop()
+
+cdef int require_callable(callback) except -1
+
+
+cdef inline void note_scheduled(Loop loop, str kind, job, callback) noexcept:
+    if loop.observer is not None:
+        loop.observer.scheduled(kind, job, callback)
+
+
+cdef inline void enter_scope(Loop loop, str kind, job, callback) noexcept:
+    loop.depth += 1
+    if loop.observer is not None:
+        loop.observer.entered(kind, job, callback)
+
+
+cdef inline void leave_scope(Loop loop, bint ok) noexcept:
+    if loop.observer is not None:
+        loop.observer.left(ok)
+    # The drain runs inside the scope, so the scopes of its own jobs do not drain again.
+    if loop.drain_wanted and ok and loop.depth == 1:
+        loop.drain.run()
+    loop.depth -= 1

@@ -1,0 +1,104 @@
+# The way from a libuv callback into Python.
+from cpython.object cimport PyObject
+from cpython.pystate cimport PyGILState_STATE, PyThreadState
+from libc.stdint cimport uintptr_t
+
+
+cdef extern from "Python.h" nogil:
+    bint Py_IsInitialized()
+    PyThreadState* PyEval_SaveThread()
+    void PyEval_RestoreThread(PyThreadState*)
+    PyThreadState* PyGILState_GetThisThreadState()
+    PyGILState_STATE PyGILState_Ensure()
+    void PyGILState_Release(PyGILState_STATE)
+
+cdef extern from "runtime.h" nogil:
+    PyObject* thread_loop
+
+# Cython cannot see that these functions are called with the GIL taken by hand.
+ctypedef void (*Entry)(void*, Delivery, Py_ssize_t, const void*) noexcept nogil
+
+
+cdef class Drain:
+    """What runs when the outermost callback scope closes."""
+
+    cdef void run(self) noexcept:
+        pass
+
+    cdef bint claim(self, error) noexcept:
+        return False
+
+
+cdef class Observer:
+    """What hears of each callback as it is scheduled and as it runs."""
+
+    cdef void scheduled(self, str kind, job, callback) noexcept:
+        pass
+
+    cdef void entered(self, str kind, job, callback) noexcept:
+        pass
+
+    cdef void left(self, bint ok) noexcept:
+        pass
+
+
+cdef Loop running_loop():
+    return None if thread_loop == NULL else <Loop>thread_loop
+
+
+cdef void dispatch(
+    void* source, Delivery deliver, Py_ssize_t status, const void* detail
+) noexcept nogil:
+    cdef PyObject* loop = <PyObject*>(<Source>source).loop
+    cdef PyThreadState* parked = (<Loop>loop).parked
+    cdef PyGILState_STATE earlier
+    if parked != NULL:
+        PyEval_RestoreThread(parked)
+        (<Entry><void*>deliver_in_own_run)(source, deliver, status, detail)
+        PyEval_SaveThread()
+    elif Py_IsInitialized():
+        if PyGILState_GetThisThreadState() == NULL:
+            # A host's own thread: give it a state that lasts, not a new one per callback.
+            PyGILState_Ensure()
+            PyEval_SaveThread()
+        earlier = PyGILState_Ensure()
+        (<Entry><void*>deliver_in_foreign_run)(source, deliver, status, detail)
+        PyGILState_Release(earlier)
+
+
+cdef void deliver_in_own_run(
+    void* address, Delivery deliver, Py_ssize_t status, const void* detail
+) noexcept:
+    cdef Source source = <Source>address
+    try:
+        deliver(source, status, detail)
+    except BaseException as error:
+        source.loop.report(error)
+    if source.loop.fork_count != process_fork_count:
+        leave_inherited_run(source.loop)
+
+
+cdef void deliver_in_foreign_run(
+    void* address, Delivery deliver, Py_ssize_t status, const void* detail
+) noexcept:
+    global thread_loop
+    cdef Loop loop = (<Source>address).loop
+    cdef PyObject* outer = thread_loop
+    cdef uintptr_t runner = loop.runner
+    thread_loop = <PyObject*>loop
+    loop.owner = loop.runner = this_thread()
+    deliver_in_own_run(address, deliver, status, detail)
+    if not loop.borrowed or loop.state == LOOP_CLOSED:
+        loop.runner = 0 if loop.borrowed else runner
+    thread_loop = outer
+
+
+cdef void leave_inherited_run(Loop loop) noexcept:
+    """A callback forked and the child came back to the loop, whose poller is the parent's."""
+    if loop.halted:
+        return
+    loop.halted = True
+    if not loop.borrowed:
+        loop.api.uv_loop_fork(loop.raw)
+    if not loop.errors:
+        loop.fail(RuntimeError("a forked child cannot go on running its parent's loop"))

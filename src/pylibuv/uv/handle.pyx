@@ -1,0 +1,149 @@
+# What all handles share.
+import sys
+
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_DECREF
+from libc.stdlib cimport calloc, free
+
+from pylibuv.uv._libuv cimport uv_handle_t
+
+
+cdef class Source:
+    """A handle or a request."""
+
+
+cdef class Handle(Source):
+    """The base of all handles.
+
+    Ownership: the loop holds a handle from its constructor until its close callback, the only
+    place that frees it. A request holds its handle, callback and buffers until it completes.
+    Closing the loop closes what is left, with a ResourceWarning. A closed handle raises.
+    """
+
+    def __init__(self):
+        raise TypeError(f"{type(self).__name__} is only a base class")
+
+    def __repr__(self):
+        state = "open" if self.is_open else "closed"
+        return f"<{type(self).__name__} {state} at {id(self):#x}>"
+
+    cdef void* allocate(self, Loop loop, size_t size) except NULL:
+        if loop is None:
+            raise TypeError("loop must be a uv.Loop, not None")
+        if loop.track_origins:
+            self.origin = caller_outside_package()
+        loop.check()
+        if self.loop is not None:
+            raise RuntimeError("the handle was already opened")
+        self.raw = <uv_handle_t*>calloc(1, size)
+        if self.raw == NULL:
+            raise MemoryError
+        self.raw.data = <void*>self
+        self.loop = loop
+        return self.raw
+
+    cdef int opened(self, int status) except -1:
+        if status < 0:
+            free(self.raw)
+            self.raw = NULL
+            self.loop.checked(status)
+        self.is_open = True
+        self.loop.user_work += 1
+        self.loop.handles[<size_t>self.raw] = self
+        return 0
+
+    cdef void make_internal(self) noexcept:
+        self.internal = True
+        self.loop.user_work -= 1
+        self.loop.api.uv_unref(self.raw)
+
+    cdef int check(self) except -1:
+        if self.is_open:
+            self.loop.check()
+        if not self.is_open:
+            raise RuntimeError(f"the {type(self).__name__} handle is closed")
+        return 0
+
+    cdef int shut(self) except -1:
+        self.is_open = False
+        self.loop.api.uv_close(self.raw, on_close)
+        return self.closing()
+
+    cdef int fire(self) except -1:
+        raise NotImplementedError
+
+    cdef int closing(self) except -1:
+        return 0
+
+    def close(self, callback=None):
+        """Close the handle; `callback(handle)` comes in the loop's close phase."""
+        if callback is not None:
+            require_callable(callback)
+        self.check()
+        self.close_callback = callback
+        self.shut()
+        if callback is not None:
+            note_scheduled(self.loop, "close", self, callback)
+
+    def ref(self):
+        """Keep the loop alive while this handle is active."""
+        self.check()
+        self.loop.api.uv_ref(self.raw)
+
+    def unref(self):
+        """Let the loop end although this handle is active."""
+        self.check()
+        self.loop.api.uv_unref(self.raw)
+
+    def has_ref(self):
+        return self.is_open and self.loop.api.uv_has_ref(self.raw) != 0
+
+    @property
+    def active(self):
+        return self.is_open and self.loop.api.uv_is_active(self.raw) != 0
+
+    @property
+    def closed(self):
+        """True from the call of `close()` on."""
+        return not self.is_open
+
+
+cdef void on_close(uv_handle_t* raw) noexcept nogil:
+    dispatch(raw.data, deliver_close, 0, NULL)
+
+
+cdef int deliver_close(Source source, Py_ssize_t status, const void* detail) except -1:
+    cdef Handle handle = <Handle>source
+    del handle.loop.handles[<size_t>handle.raw]
+    free(handle.raw)
+    handle.raw = NULL
+    if not handle.internal:
+        handle.loop.user_work -= 1
+    if handle.loop.borrowed and handle.loop.state == LOOP_CLOSED and not handle.loop.handles:
+        Py_DECREF(handle.loop)
+    callback, handle.close_callback, handle.callback = handle.close_callback, None, None
+    if callback is not None:
+        call_with_handle(handle, "close", callback)
+    return 0
+
+
+cdef int deliver_fire(Source source, Py_ssize_t status, const void* detail) except -1:
+    return (<Handle>source).fire()
+
+
+cdef inline void call_with_handle(Handle handle, str kind, callback) noexcept:
+    cdef PyObject* argument = <PyObject*>handle
+    handle.loop.call_vector(kind, handle, callback, &argument, 1)
+
+
+cdef object caller_outside_package():
+    """(file, line) of the innermost frame that is not ours."""
+    try:
+        frame = sys._getframe()
+    except ValueError:  # called from C
+        return None
+    while frame is not None:
+        if str(frame.f_globals.get("__name__")).partition(".")[0] != "pylibuv":
+            return frame.f_code.co_filename, frame.f_lineno
+        frame = frame.f_back
+    return None

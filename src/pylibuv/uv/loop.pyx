@@ -1,0 +1,347 @@
+# The event loop.
+from collections import deque, namedtuple
+from enum import IntEnum
+
+from cpython.object cimport PyObject
+from cpython.pystate cimport PyThreadState
+from cpython.ref cimport Py_INCREF
+from libc.errno cimport errno
+from libc.stdint cimport uintptr_t
+from libc.stdlib cimport calloc, free
+from posix.fcntl cimport O_RDONLY, open as c_open
+from posix.unistd cimport close as c_close
+
+from pylibuv.uv._libuv cimport (
+    UV_METRICS_IDLE_TIME,
+    UV_RUN_DEFAULT,
+    UV_RUN_NOWAIT,
+    UV_RUN_ONCE,
+    uv_loop_t,
+    uv_metrics_t,
+    uv_run_mode,
+)
+
+
+cdef extern from "Python.h":
+    object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
+    PyObject** PySequence_Fast_ITEMS(object)
+
+cdef enum:
+    # Each run has some 30 KB of C stack under its callbacks.
+    MAX_NESTED_RUNS = 32
+    # What uv_loop_init opens at most: poller, two rings, two signal pipes, wake-up.
+    LOOP_DESCRIPTORS = 8
+
+
+class RunMode(IntEnum):
+    """How long `Loop.run` goes on."""
+
+    DEFAULT = UV_RUN_DEFAULT
+    ONCE = UV_RUN_ONCE
+    NOWAIT = UV_RUN_NOWAIT
+
+
+RunMode.__module__ = "pylibuv.uv"
+Metrics = namedtuple("Metrics", "loop_count events events_waiting", module="pylibuv.uv")
+cdef dict run_modes = {mode: int(mode) for mode in RunMode}
+
+
+cdef class Loop:
+    """A libuv event loop. `libuv` is a bundled version, such as "1.44", or a library's path."""
+
+    def __cinit__(self):
+        self.fork_count = process_fork_count
+        self.handles = {}
+        self.requests = {}
+        self.errors = deque()
+
+    def __init__(self, libuv=None):
+        cdef Library library = load_library(libuv)
+        if self.library is not None:
+            raise RuntimeError("the loop was already opened")
+        cdef uv_loop_t* raw = <uv_loop_t*>calloc(1, library.table.uv_loop_size())
+        if raw == NULL:
+            raise MemoryError
+        cdef int status = init_raw_loop(library, raw)
+        if status < 0:
+            free(raw)
+            raise os_error(&library.table, status)
+        adopt_raw_loop(self, raw, library)
+        if on_main_thread():
+            signal_relay_of(self)  # now, so that run() needs no free descriptor
+
+    def __del__(self):
+        close_dropped_loop(self)
+
+    def __repr__(self):
+        if self.state != LOOP_OPEN:
+            return f"<{type(self).__name__} closed>"
+        return "<{} on libuv {}.{}.{}>".format(type(self).__name__, *self.library.version)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.close()
+
+    cdef int borrow(self, uv_loop_t* raw, Library library) except -1:
+        adopt_raw_loop(self, raw, library)
+        self.borrowed = self.lent = True
+        self.runner = self.owner
+        Py_INCREF(self)  # until it is closed and has no handle left in the host's loop
+        return 0
+
+    cdef bint inherited(self) noexcept nogil:
+        return self.fork_count != process_fork_count
+
+    cdef int check(self) except -1:
+        if self.state != LOOP_OPEN or self.owner != this_thread() or self.inherited():
+            require_usable(self)
+        if self.doorbell is not None and self.runner == 0:
+            self.doorbell.ring()
+        return 0
+
+    cdef object error(self, Py_ssize_t status):
+        return os_error(self.api, status) if status < 0 else None
+
+    cdef Py_ssize_t checked(self, Py_ssize_t status) except -1:
+        if status < 0:
+            raise os_error(self.api, status)
+        return status
+
+    cdef void call(self, str kind, job, callback, tuple args) noexcept:
+        self.call_vector(kind, job, callback, PySequence_Fast_ITEMS(args), len(args))
+
+    cdef void call_vector(self, str kind, job, callback, PyObject** args, size_t count) noexcept:
+        cdef bint ok = True
+        if self.halted:
+            return
+        enter_scope(self, kind, job, callback)
+        try:
+            PyObject_Vectorcall(callback, args, count, NULL)
+        except BaseException as error:
+            ok = False
+            self.report(error)
+        leave_scope(self, ok)
+
+    cdef void report(self, error) noexcept:
+        if self.drain is None or not self.drain.claim(error):
+            self.hand_over(error)
+
+    cdef void hand_over(self, error) noexcept:
+        handler = self.handler
+        if handler is None or (
+            isinstance(error, (KeyboardInterrupt, SystemExit)) and not self.borrowed
+        ):
+            self.fail(error)
+            return
+        try:
+            handler(error)
+        except BaseException as second:
+            self.fail(second)
+
+    cdef void fail(self, error) noexcept:
+        if self.borrowed:
+            report_unraisable(error)
+            return
+        if isinstance(error, Exception):
+            self.errors.append(error)
+        else:
+            self.errors.appendleft(error)
+        if self.parked != NULL:
+            self.api.uv_stop(self.raw)
+
+    cdef int watch_signals(self, listener) except -1:
+        return set_signal_listener(self, listener)
+
+    def run(self, mode=RunMode.DEFAULT):
+        """Run the loop, and return whether it is still alive."""
+        if mode not in run_modes:
+            raise ValueError(f"mode must be a RunMode, not {mode!r}")
+        cdef uv_run_mode raw_mode = run_modes[mode]
+        require_idle(self, "run")
+        cdef bint alive = False if self.errors else run_raw_loop(self, raw_mode)
+        # libuv finishes the iteration after uv_stop, so more callbacks may have raised by now.
+        # Their exceptions come out of the next calls.
+        if self.errors:
+            raise self.errors.popleft()
+        return alive
+
+    def stop(self):
+        """End the run after this iteration. Outside a run, make the next one return at once."""
+        self.check()
+        if self.borrowed:
+            raise RuntimeError("cannot stop a loop that belongs to a host")
+        self.api.uv_stop(self.raw)
+
+    def close(self):
+        """Close what is left on the loop, wait for its requests, and free it."""
+        close_loop(self)
+
+    def now(self):
+        """The loop's cached clock, in milliseconds."""
+        require_usable(self)
+        return self.api.uv_now(self.raw)
+
+    def update_time(self):
+        """Refresh the cached clock."""
+        require_usable(self)
+        self.api.uv_update_time(self.raw)
+
+    def walk(self, callback):
+        """Call `callback(handle)` for each open handle made from Python, oldest first."""
+        require_callable(callback)
+        require_usable(self)
+        cdef Handle handle
+        for handle in list(self.handles.values()):
+            if handle.is_open and not handle.internal:
+                callback(handle)
+
+    def configure(self, *, metrics_idle_time):
+        """Start to measure the time spent waiting. libuv cannot switch that off again."""
+        if not metrics_idle_time:
+            raise ValueError("metrics_idle_time cannot be switched off")
+        require_usable(self)
+        self.checked(self.api.uv_loop_configure(self.raw, UV_METRICS_IDLE_TIME))
+
+    def metrics_idle_time(self):
+        """Nanoseconds spent waiting in poll since `configure(metrics_idle_time=True)`."""
+        require_usable(self)
+        return self.api.uv_metrics_idle_time(self.raw)
+
+    def metrics_info(self):
+        """libuv's counts: `loop_count`, `events` and `events_waiting`."""
+        cdef uv_metrics_t metrics
+        require_usable(self)
+        if self.api.uv_metrics_info == NULL:
+            raise NotImplementedError("metrics_info needs libuv 1.45 or later")
+        self.checked(self.api.uv_metrics_info(self.raw, &metrics))
+        return Metrics(metrics.loop_count, metrics.events, metrics.events_waiting)
+
+    @property
+    def exception_handler(self):
+        """None, or a function that takes each exception of a callback so that the loop goes on."""
+        return self.handler
+
+    @exception_handler.setter
+    def exception_handler(self, handler):
+        if handler is not None:
+            require_callable(handler)
+        self.handler = handler
+
+    @property
+    def libuv_version(self):
+        """(major, minor, patch) of the libuv that made this loop."""
+        if self.library is None:
+            raise RuntimeError("the loop was never opened")
+        return self.library.version
+
+    @property
+    def alive(self):
+        """Whether ref'd handles, requests or closing handles would keep a run going."""
+        if self.state != LOOP_OPEN:
+            return False
+        require_usable(self)
+        return self.api.uv_loop_alive(self.raw) != 0
+
+    @property
+    def running(self):
+        """Whether a thread is inside `run()`. Always true of a host's loop until it is closed."""
+        return self.runner != 0
+
+    @property
+    def closed(self):
+        return self.state != LOOP_OPEN
+
+    @property
+    def pointer(self):
+        """The address of the `uv_loop_t`."""
+        require_usable(self)
+        self.lent = True
+        return <uintptr_t>self.raw
+
+    @property
+    def backend_fd(self):
+        """A descriptor that is readable when the loop has I/O to handle."""
+        require_usable(self)
+        return self.api.uv_backend_fd(self.raw)
+
+    @property
+    def backend_timeout(self):
+        """Milliseconds from `now()` until the loop needs a turn, or -1 if only I/O can wake it."""
+        require_usable(self)
+        return self.api.uv_backend_timeout(self.raw)
+
+
+cdef int init_raw_loop(Library library, uv_loop_t* raw) noexcept:
+    """uv_loop_init, which may abort when descriptors run out and must not be given 0 to 2."""
+    cdef int taken[LOOP_DESCRIPTORS + 3]
+    cdef int count = 0, standard = 0, status = 0, i
+    while count < LOOP_DESCRIPTORS + standard:
+        taken[count] = c_open("/dev/null", O_RDONLY)
+        if taken[count] < 0:
+            status = -errno
+            break
+        standard += taken[count] <= 2
+        count += 1
+    for i in range(count):
+        if taken[i] > 2:
+            c_close(taken[i])
+    if status == 0:
+        status = library.table.uv_loop_init(raw)
+    for i in range(count):
+        if taken[i] <= 2:
+            c_close(taken[i])
+    return status
+
+
+cdef void adopt_raw_loop(Loop loop, uv_loop_t* raw, Library library) noexcept:
+    loop.raw = raw
+    loop.library = library
+    loop.api = &library.table
+    loop.owner = this_thread()
+    loop.state = LOOP_OPEN
+
+
+cdef int require_idle(Loop loop, str action) except -1:
+    require_usable(loop)
+    if loop.borrowed:
+        raise RuntimeError(f"cannot {action} a loop that belongs to a host")
+    if loop.runner != 0:
+        raise RuntimeError(f"cannot {action} the loop while it is running")
+    return 0
+
+
+cdef bint run_raw_loop(Loop loop, uv_run_mode mode) except -1:
+    global thread_loop
+    cdef PyObject* outer = thread_loop
+    cdef PyThreadState* state
+    cdef int alive
+    loop.nesting = 0 if outer == NULL else (<Loop>outer).nesting + 1
+    if loop.nesting >= MAX_NESTED_RUNS:
+        raise RecursionError(f"more than {<int>MAX_NESTED_RUNS} loops run inside one another")
+    loop.runner = this_thread()
+    loop.mode = mode
+    thread_loop = <PyObject*>loop
+    try:
+        if mode != UV_RUN_NOWAIT:
+            hold_signal_wakeup(loop)
+        if loop.drain_wanted and loop.depth == 0:
+            loop.depth += 1
+            loop.drain.run()
+            loop.depth -= 1
+        if loop.errors and loop.state == LOOP_OPEN:
+            return True
+        state = PyEval_SaveThread()
+        loop.parked = state
+        alive = loop.api.uv_run(loop.raw, mode)
+        loop.parked = NULL
+        PyEval_RestoreThread(state)
+        return alive != 0
+    finally:
+        thread_loop = outer
+        loop.clock_set_at = 0
+        try:
+            release_signal_wakeup(loop)
+        finally:
+            loop.runner = 0

@@ -1,0 +1,85 @@
+# Idle, Prepare and Check: handles that call back once in each iteration, in a phase of their own.
+from pylibuv.uv._libuv cimport uv_check_t, uv_idle_t, uv_prepare_t
+
+
+cdef class PhaseHandle(Handle):
+    """The base of Idle, Prepare and Check."""
+
+    cdef void arm(self) noexcept:
+        pass
+
+    cdef void disarm(self) noexcept:
+        pass
+
+    cdef int fire(self) except -1:
+        call_with_handle(self, self.kind, self.callback)
+        return 0
+
+    def start(self, callback):
+        """Call `callback(handle)` in each iteration. Starting again replaces the callback."""
+        require_callable(callback)
+        self.check()
+        self.arm()
+        self.callback = callback
+        note_scheduled(self.loop, self.kind, self, callback)
+
+    def stop(self):
+        self.check()
+        self.disarm()
+
+
+cdef class Idle(PhaseHandle):
+    """Calls back before prepare handles, and keeps poll from blocking."""
+
+    def __init__(self, Loop loop):
+        cdef uv_idle_t* raw = <uv_idle_t*>self.allocate(loop, sizeof(uv_idle_t))
+        self.kind = "idle"
+        self.opened(loop.api.uv_idle_init(loop.raw, raw))
+
+    cdef void arm(self) noexcept:
+        self.loop.api.uv_idle_start(<uv_idle_t*>self.raw, on_idle)
+
+    cdef void disarm(self) noexcept:
+        self.loop.api.uv_idle_stop(<uv_idle_t*>self.raw)
+
+
+cdef class Prepare(PhaseHandle):
+    """Calls back right before poll."""
+
+    def __init__(self, Loop loop):
+        cdef uv_prepare_t* raw = <uv_prepare_t*>self.allocate(loop, sizeof(uv_prepare_t))
+        self.kind = "prepare"
+        self.opened(loop.api.uv_prepare_init(loop.raw, raw))
+
+    cdef void arm(self) noexcept:
+        self.loop.api.uv_prepare_start(<uv_prepare_t*>self.raw, on_prepare)
+
+    cdef void disarm(self) noexcept:
+        self.loop.api.uv_prepare_stop(<uv_prepare_t*>self.raw)
+
+
+cdef class Check(PhaseHandle):
+    """Calls back right after poll."""
+
+    def __init__(self, Loop loop):
+        cdef uv_check_t* raw = <uv_check_t*>self.allocate(loop, sizeof(uv_check_t))
+        self.kind = "check"
+        self.opened(loop.api.uv_check_init(loop.raw, raw))
+
+    cdef void arm(self) noexcept:
+        self.loop.api.uv_check_start(<uv_check_t*>self.raw, on_check)
+
+    cdef void disarm(self) noexcept:
+        self.loop.api.uv_check_stop(<uv_check_t*>self.raw)
+
+
+cdef void on_idle(uv_idle_t* raw) noexcept nogil:
+    dispatch(raw.data, deliver_fire, 0, NULL)
+
+
+cdef void on_prepare(uv_prepare_t* raw) noexcept nogil:
+    dispatch(raw.data, deliver_fire, 0, NULL)
+
+
+cdef void on_check(uv_check_t* raw) noexcept nogil:
+    dispatch(raw.data, deliver_fire, 0, NULL)

@@ -1,0 +1,81 @@
+# Watching a descriptor that someone else reads and writes.
+from cpython.object cimport PyObject_AsFileDescriptor
+from libc.errno cimport errno
+from posix.fcntl cimport F_GETFL, F_SETFL, fcntl
+from posix.unistd cimport close as c_close
+
+from pylibuv.uv._libuv cimport (
+    UV_DISCONNECT,
+    UV_PRIORITIZED,
+    UV_READABLE,
+    UV_WRITABLE,
+    uv_poll_t,
+)
+
+
+cdef extern from "<fcntl.h>":
+    int F_DUPFD_CLOEXEC
+
+READABLE = UV_READABLE
+WRITABLE = UV_WRITABLE
+DISCONNECT = UV_DISCONNECT
+PRIORITIZED = UV_PRIORITIZED
+
+
+cdef class Poll(Handle):
+    """Tells when a descriptor is ready. The descriptor stays the caller's, in its blocking mode.
+
+    libuv aborts if a watched descriptor is closed, so the handle watches a duplicate. A peer
+    sees the end of the file only once both the descriptor and the handle are closed.
+    """
+
+    cdef int fd
+    cdef int duplicate
+
+    def __init__(self, Loop loop, fd):
+        cdef int original = PyObject_AsFileDescriptor(fd)
+        cdef uv_poll_t* raw = <uv_poll_t*>self.allocate(loop, sizeof(uv_poll_t))
+        self.fd = original
+        self.duplicate = fcntl(original, F_DUPFD_CLOEXEC, 3)
+        if self.duplicate < 0:
+            self.opened(-errno)
+        cdef int flags = fcntl(self.duplicate, F_GETFL)
+        cdef int status = loop.api.uv_poll_init(loop.raw, raw, self.duplicate)
+        fcntl(self.duplicate, F_SETFL, flags)
+        if status < 0:
+            c_close(self.duplicate)
+        self.opened(status)
+
+    cdef int closing(self) except -1:
+        c_close(self.duplicate)
+        return 0
+
+    def start(self, int events, callback):
+        """Call `callback(handle, events, error)` while any of `events` holds."""
+        require_callable(callback)
+        if events & ~(UV_READABLE | UV_WRITABLE | UV_DISCONNECT | UV_PRIORITIZED):
+            raise ValueError(
+                f"events must combine READABLE, WRITABLE, DISCONNECT and PRIORITIZED, not {events}"
+            )
+        self.check()
+        self.loop.checked(self.loop.api.uv_poll_start(<uv_poll_t*>self.raw, events, on_poll))
+        self.callback = callback
+        note_scheduled(self.loop, "poll", self, callback)
+
+    def stop(self):
+        self.check()
+        self.loop.api.uv_poll_stop(<uv_poll_t*>self.raw)
+
+    def fileno(self):
+        """The descriptor that was given."""
+        self.check()
+        return self.fd
+
+
+cdef void on_poll(uv_poll_t* raw, int status, int events) noexcept nogil:
+    dispatch(raw.data, deliver_poll, status if status < 0 else events, NULL)
+
+
+cdef int deliver_poll(Source poll, Py_ssize_t events, const void* detail) except -1:
+    poll.loop.call("poll", poll, poll.callback, (poll, max(events, 0), poll.loop.error(events)))
+    return 0

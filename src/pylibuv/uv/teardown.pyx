@@ -1,0 +1,129 @@
+# Closing a loop, with whatever is still on it.
+import warnings
+
+from cpython.ref cimport Py_DECREF, Py_INCREF
+from libc.stdint cimport uintptr_t
+from libc.stdlib cimport free
+
+from pylibuv.uv._libuv cimport UV_EBUSY, UV_RUN_NOWAIT, UV_RUN_ONCE, uv_handle_t
+
+
+cdef int close_loop(Loop loop) except -1:
+    cdef list left_open = shut_loop(loop)
+    if left_open:
+        names = ", ".join(sorted({type(handle).__name__ for handle in left_open}))
+        warnings.warn(
+            f"the loop was closed with {len(left_open)} open handle(s): {names}", ResourceWarning
+        )
+    return 0
+
+
+cdef list shut_loop(Loop loop):
+    """Returns the users' handles that were still open. May be called again after Ctrl-C."""
+    if loop.inherited():
+        loop.state = LOOP_CLOSED  # what it holds in the kernel is the parent's to close
+    if loop.state == LOOP_CLOSED or loop.in_close:
+        return []
+    if loop.lent and not loop.borrowed and loop.state == LOOP_OPEN:
+        require_idle(loop, "close")
+        refuse_foreign_handles(loop)
+    take_ownership(loop)
+    if loop.state == LOOP_CLOSED or loop.in_close:
+        return []
+    if loop.runner != 0 and not loop.borrowed:
+        raise RuntimeError("cannot close the loop while it is running")
+    loop.state = LOOP_CLOSING
+    loop.in_close = True
+    try:
+        while loop.errors:
+            report_unraisable(loop.errors.popleft())
+        left_open = shut_sources(loop)
+        if loop.borrowed:
+            give_back(loop)
+        else:
+            finish_closing(loop)
+        return left_open
+    finally:
+        loop.in_close = False
+
+
+cdef list shut_sources(Loop loop):
+    cdef Handle handle
+    cdef Request request
+    cdef list left_open = []
+    for request in list(loop.requests):
+        if request.raw != NULL:
+            loop.api.uv_cancel(request.raw)
+    for handle in list(loop.handles.values()):
+        if not handle.is_open or handle is loop.signal_relay:
+            continue
+        if not handle.internal:
+            left_open.append(handle)
+        try:
+            handle.shut()
+        except BaseException as error:
+            loop.fail(error)
+    return left_open
+
+
+cdef int give_back(Loop loop) except -1:
+    """The host's next run finishes closing our handles."""
+    close_signal_relay(loop)
+    loop.state = LOOP_CLOSED
+    loop.runner = 0
+    if not loop.handles:
+        Py_DECREF(loop)
+    return 0
+
+
+cdef int finish_closing(Loop loop) except -1:
+    # The signal relay goes last, so that Ctrl-C ends a wait for a busy worker.
+    while loop.requests:
+        run_raw_loop(loop, UV_RUN_ONCE)
+        if loop.errors and not isinstance(loop.errors[0], Exception):
+            raise loop.errors.popleft()
+    close_signal_relay(loop)
+    run_raw_loop(loop, UV_RUN_NOWAIT)
+    while loop.api.uv_loop_close(loop.raw) == UV_EBUSY:
+        if not loop.api.uv_loop_alive(loop.raw):
+            refuse_foreign_handles(loop)
+        run_raw_loop(loop, UV_RUN_ONCE)
+    loop.state = LOOP_CLOSED
+    free(loop.raw)
+    loop.raw = NULL
+    if loop.errors:
+        first = loop.errors.popleft()
+        while loop.errors:
+            report_unraisable(loop.errors.popleft())
+        raise first
+    return 0
+
+
+cdef void note_handle(uv_handle_t* raw, void* found) noexcept with gil:
+    (<set>found).add(<uintptr_t>raw)
+
+
+cdef int refuse_foreign_handles(Loop loop) except -1:
+    """Handles that C code put on our loop are not ours to close."""
+    cdef set found = set()
+    cdef Py_ssize_t count = 0
+    loop.api.uv_walk(loop.raw, note_handle, <void*>found)
+    for address in found:
+        if address not in loop.handles:
+            count += not loop.api.uv_is_closing(<uv_handle_t*><uintptr_t>address)
+    if count:
+        raise OSError(-UV_EBUSY, f"C code still has {count} open handle(s) on the loop")
+    return 0
+
+
+cdef int close_dropped_loop(Loop loop) except -1:
+    """Nothing refers to the loop, so no request is in flight and closing cannot block."""
+    if loop.state == LOOP_CLOSED or loop.inherited() or loop.runner != 0:
+        return 0
+    if loop.lent:
+        Py_INCREF(loop)  # C code may still use it
+    else:
+        loop.halted = True
+        shut_loop(loop)
+    warnings.warn("unclosed uv.Loop", ResourceWarning)
+    return 0

@@ -1,0 +1,86 @@
+# Timers.
+from libc.stdint cimport uint64_t
+
+from pylibuv.uv._libuv cimport uv_timer_t
+
+
+cdef class Timer(Handle):
+    """Calls back after a delay, once or repeatedly."""
+
+    def __init__(self, Loop loop):
+        cdef uv_timer_t* raw = <uv_timer_t*>self.allocate(loop, sizeof(uv_timer_t))
+        self.opened(loop.api.uv_timer_init(loop.raw, raw))
+
+    cdef void arm(self, uint64_t timeout, uint64_t repeat) noexcept:
+        self.loop.api.uv_timer_start(<uv_timer_t*>self.raw, on_timer, timeout, repeat)
+
+    cdef void disarm(self) noexcept:
+        self.loop.api.uv_timer_stop(<uv_timer_t*>self.raw)
+
+    cdef int fire(self) except -1:
+        if self.chained and self.loop.errors:
+            # Before 1.48 such timers can hold libuv in one pass for ever, deaf to uv_stop,
+            # and the exception would never come out. This one waits for the next run.
+            self.arm(1, self.loop.api.uv_timer_get_repeat(<uv_timer_t*>self.raw))
+        else:
+            self.chained = False
+            call_with_handle(self, "timer", self.callback)
+        return 0
+
+    def start(self, callback, timeout, repeat=0):
+        """Call `callback(handle)` in `timeout` ms, and then every `repeat` ms unless that is 0."""
+        require_callable(callback)
+        cdef uint64_t first = milliseconds(timeout, "timeout")
+        cdef uint64_t period = milliseconds(repeat, "repeat")
+        self.check()
+        refresh_idle_clock(self.loop)
+        self.chained = first == 0 and self.loop.depth > 0 and self.loop.api.uv_version() < 0x013000
+        self.arm(first, period)
+        self.callback = callback
+        note_scheduled(self.loop, "timer", self, callback)
+
+    def stop(self):
+        self.check()
+        self.disarm()
+
+    def again(self):
+        """Restart a repeating timer with `repeat` as its timeout."""
+        self.check()
+        refresh_idle_clock(self.loop)
+        self.loop.checked(self.loop.api.uv_timer_again(<uv_timer_t*>self.raw))
+
+    @property
+    def repeat(self):
+        """Milliseconds between calls, or 0. A change holds from the next call on."""
+        self.check()
+        return self.loop.api.uv_timer_get_repeat(<uv_timer_t*>self.raw)
+
+    @repeat.setter
+    def repeat(self, repeat):
+        cdef uint64_t period = milliseconds(repeat, "repeat")
+        self.check()
+        self.loop.api.uv_timer_set_repeat(<uv_timer_t*>self.raw, period)
+
+    @property
+    def due_in(self):
+        """Milliseconds from `loop.now()` until the timer is due."""
+        self.check()
+        return self.loop.api.uv_timer_get_due_in(<uv_timer_t*>self.raw)
+
+
+cdef void on_timer(uv_timer_t* raw) noexcept nogil:
+    dispatch(raw.data, deliver_fire, 0, NULL)
+
+
+cdef void refresh_idle_clock(Loop loop) noexcept:
+    """Between runs the cached clock stands still, and a new timer would fire early.
+
+    Timers started within a millisecond share one reading, so that their order is that of their
+    timeouts. Inside a run the clock is libuv's business: moving it would change the order.
+    """
+    if loop.runner != 0:
+        return
+    cdef uint64_t now = loop.api.uv_hrtime()
+    if now - loop.clock_set_at > 1_000_000:
+        loop.clock_set_at = now
+        loop.api.uv_update_time(loop.raw)
