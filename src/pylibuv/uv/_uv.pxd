@@ -36,6 +36,12 @@ cdef class Observer:
     cdef void scheduled(self, str kind, job, callback) noexcept
     cdef void entered(self, str kind, job, callback) noexcept
     cdef void left(self, bint ok) noexcept
+    cdef void cancelled(self, job) noexcept
+    # libuv is calling back for `source`; `closing` if that is its close callback.
+    cdef void dispatched(self, Source source, bint closing) noexcept
+    # Around each uv_run of ours; `Loop.mode` is set.
+    cdef void run_began(self) noexcept
+    cdef void run_ended(self, bint alive) noexcept
 
 
 cdef enum LoopState:
@@ -170,6 +176,11 @@ cdef int require_callable(callback) except -1
 cdef inline void note_scheduled(Loop loop, str kind, job, callback) noexcept:
     if loop.observer is not None:
         loop.observer.scheduled(kind, job, callback)
+
+
+cdef inline void note_cancelled(Loop loop, job) noexcept:
+    if loop.observer is not None:
+        loop.observer.cancelled(job)
 
 
 cdef inline void enter_scope(Loop loop, str kind, job, callback) noexcept:

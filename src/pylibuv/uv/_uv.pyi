@@ -10,6 +10,7 @@ READABLE: Final[int]
 WRITABLE: Final[int]
 DISCONNECT: Final[int]
 PRIORITIZED: Final[int]
+_loop_watchers: list[Callable[[Loop], object]]
 
 class RunMode(IntEnum):
     DEFAULT = 0

@@ -36,6 +36,7 @@ cdef class Async(Handle):
         self.check()
         self.loop.api.uv_unref(self.raw)
         self.callback = None
+        note_cancelled(self.loop, self)
 
     @property
     def active(self):

@@ -41,6 +41,18 @@ cdef class Observer:
     cdef void left(self, bint ok) noexcept:
         pass
 
+    cdef void cancelled(self, job) noexcept:
+        pass
+
+    cdef void dispatched(self, Source source, bint closing) noexcept:
+        pass
+
+    cdef void run_began(self) noexcept:
+        pass
+
+    cdef void run_ended(self, bint alive) noexcept:
+        pass
+
 
 cdef Loop running_loop():
     return None if thread_loop == NULL else <Loop>thread_loop
@@ -70,6 +82,8 @@ cdef void deliver_in_own_run(
     void* address, Delivery deliver, Py_ssize_t status, const void* detail
 ) noexcept:
     cdef Source source = <Source>address
+    if source.loop.observer is not None:
+        source.loop.observer.dispatched(source, deliver == deliver_close)
     try:
         deliver(source, status, detail)
     except BaseException as error:

@@ -67,6 +67,7 @@ cdef class Handle(Source):
     cdef int shut(self) except -1:
         self.is_open = False
         self.loop.api.uv_close(self.raw, on_close)
+        note_cancelled(self.loop, self)
         return self.closing()
 
     cdef int fire(self) except -1:

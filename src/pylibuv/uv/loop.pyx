@@ -44,6 +44,8 @@ class RunMode(IntEnum):
 RunMode.__module__ = "pylibuv.uv"
 Metrics = namedtuple("Metrics", "loop_count events events_waiting", module="pylibuv.uv")
 cdef dict run_modes = {mode: int(mode) for mode in RunMode}
+# Each is called with every new loop, on the thread that makes it.
+_loop_watchers = []
 
 
 cdef class Loop:
@@ -69,6 +71,7 @@ cdef class Loop:
         adopt_raw_loop(self, raw, library)
         if on_main_thread():
             signal_relay_of(self)  # now, so that run() needs no free descriptor
+        announce_loop(self)
 
     def __del__(self):
         close_dropped_loop(self)
@@ -89,6 +92,7 @@ cdef class Loop:
         self.borrowed = self.lent = True
         self.runner = self.owner
         Py_INCREF(self)  # until it is closed and has no handle left in the host's loop
+        announce_loop(self)
         return 0
 
     cdef bint inherited(self) noexcept nogil:
@@ -303,6 +307,12 @@ cdef void adopt_raw_loop(Loop loop, uv_loop_t* raw, Library library) noexcept:
     loop.state = LOOP_OPEN
 
 
+cdef int announce_loop(Loop loop) except -1:
+    for watcher in tuple(_loop_watchers):
+        watcher(loop)
+    return 0
+
+
 cdef int require_idle(Loop loop, str action) except -1:
     require_usable(loop)
     if loop.borrowed:
@@ -332,11 +342,15 @@ cdef bint run_raw_loop(Loop loop, uv_run_mode mode) except -1:
             loop.depth -= 1
         if loop.errors and loop.state == LOOP_OPEN:
             return True
+        if loop.observer is not None:
+            loop.observer.run_began()
         state = PyEval_SaveThread()
         loop.parked = state
         alive = loop.api.uv_run(loop.raw, mode)
         loop.parked = NULL
         PyEval_RestoreThread(state)
+        if loop.observer is not None:
+            loop.observer.run_ended(alive != 0)
         return alive != 0
     finally:
         thread_loop = outer

@@ -26,6 +26,7 @@ cdef class PhaseHandle(Handle):
     def stop(self):
         self.check()
         self.disarm()
+        note_cancelled(self.loop, self)
 
 
 cdef class Idle(PhaseHandle):

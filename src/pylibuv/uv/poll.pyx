@@ -65,6 +65,7 @@ cdef class Poll(Handle):
     def stop(self):
         self.check()
         self.loop.api.uv_poll_stop(<uv_poll_t*>self.raw)
+        note_cancelled(self.loop, self)
 
     def fileno(self):
         """The descriptor that was given."""

@@ -42,6 +42,7 @@ cdef class Timer(Handle):
     def stop(self):
         self.check()
         self.disarm()
+        note_cancelled(self.loop, self)
 
     def again(self):
         """Restart a repeating timer with `repeat` as its timeout."""
