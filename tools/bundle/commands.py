@@ -1,9 +1,12 @@
 """The setuptools commands that put libuv and the extensions together."""
 
+import copy
 import filecmp
 import hashlib
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,12 +18,12 @@ from setuptools.errors import OptionError, SetupError
 from .compile import ensure_library
 from .fetch import ensure_sources
 from .lock import BundleError, Release, read_lock
+from .translate import ensure_translation
 
 # setuptools runs in the project's root, and wants paths relative to it.
 PACKAGE = Path("src/pylibuv")
 VENDOR = Path("vendor/libuv")
 
-_DIRECTIVES = {"language_level": 3, "auto_pickle": False, "freethreading_compatible": True}
 _SANITIZERS = ("-fsanitize=address,undefined", "-fno-omit-frame-pointer", "-g")
 
 
@@ -62,45 +65,41 @@ class BuildExtensions(build_ext):
         if name not in _PROFILES:
             raise OptionError(f"PYLIBUV_BUILD is {name!r}; choose from {', '.join(_PROFILES)}.")
         self._profile = _PROFILES[name]
-        self.parallel = self.parallel or os.cpu_count()
+        self.parallel = self.parallel or len(self.extensions)
 
     def run(self) -> None:
         in_place = self.inplace or self.editable_mode
         package = PACKAGE if in_place else Path(self.build_lib, PACKAGE.name)
-        try:
+        with _reported():
             trees = _fetch_releases()
             for release, tree in trees.items():
                 library = ensure_library(release, tree, _cache(), self._profile.shared_flags)
                 _place(library, package / "uv/libs" / f"libuv-{release.version}.so")
                 for licence in tree.glob("LICENSE*"):
                     _place(licence, package / "uv/libs" / f"{licence.name}-{release.version}")
-        except BundleError as error:
-            raise SetupError(str(error)) from None
 
-        headers = next(iter(trees.values())) / "include"
-        for header in headers.rglob("*.h"):
-            _place(header, package / "include" / header.relative_to(headers))
-        for extension in self.extensions:
-            self._translate(extension, headers)
-        super().run()
-
-    def _translate(self, extension: Extension, headers: Path) -> None:
-        from Cython.Build import cythonize
-
-        (translated,) = cythonize(
-            [extension],
-            build_dir="build/cython",
-            include_path=[str(PACKAGE.parent)],
-            compiler_directives=_DIRECTIVES,
-            cache=os.environ.get("CYTHON_CACHE_DIR", False),
-            force=self.force,
-        )
-        extension.sources = translated.sources
-        extension.include_dirs.insert(0, str(headers))
-        extension.extra_compile_args += self._profile.extension_flags + self._profile.shared_flags
-        extension.extra_link_args += self._profile.shared_flags
+            self._headers = next(iter(trees.values())) / "include"
+            for header in self._headers.rglob("*.h"):
+                _place(header, package / "include" / header.relative_to(self._headers))
+            super().run()
 
     def build_extension(self, ext: Extension) -> None:
+        translation = Path("build/cython", f"{ext.name}.c")
+        (entry,) = ext.sources
+        ensure_translation(Path(entry), translation)
+        flags = self._profile
+        translated = copy.copy(ext)
+        translated.sources = [str(translation)]
+        translated.include_dirs = [str(self._headers), *ext.include_dirs]
+        translated.extra_compile_args = [
+            *ext.extra_compile_args,
+            *flags.extension_flags,
+            *flags.shared_flags,
+        ]
+        translated.extra_link_args = [*ext.extra_link_args, *flags.shared_flags]
+        self._compile(translated)
+
+    def _compile(self, ext: Extension) -> None:
         """Rebuild by what went in, since file times miss a change of compiler or flags."""
         target = Path(self.get_ext_fullpath(ext.name))
         stamp = Path(self.build_temp, f"{ext.name}.recipe")
@@ -125,11 +124,18 @@ class SourceDistribution(sdist):
     """Packs libuv's sources too, so that the sdist builds with no download."""
 
     def run(self) -> None:
-        try:
+        with _reported():
             _fetch_releases()
-        except BundleError as error:
-            raise SetupError(str(error)) from None
         super().run()
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    """setuptools prints its own errors as a plain message, with no traceback."""
+    try:
+        yield
+    except BundleError as error:
+        raise SetupError(str(error)) from None
 
 
 def _fetch_releases() -> dict[Release, Path]:

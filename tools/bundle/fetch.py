@@ -92,7 +92,11 @@ def _from_debian(release: Release, scratch: Path) -> Path:
     for folder in ("lists/partial", "cache", "parts"):
         (scratch / folder).mkdir(parents=True)
     (scratch / "sources.list").write_text(f"deb-src {_debian_mirror(scratch)} {suite} main\n")
+    # The system's hooks would clean or refresh its own caches.
+    hooks = ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success", "Post-Invoke-Stats")
+    (scratch / "apt.conf").write_text("".join(f"#clear APT::Update::{hook};\n" for hook in hooks))
     private = [
+        f"--config-file={scratch / 'apt.conf'}",
         f"-oDir::Etc::sourcelist={scratch / 'sources.list'}",
         f"-oDir::Etc::sourceparts={scratch / 'parts'}",
         f"-oDir::State::lists={scratch / 'lists'}",

@@ -9,7 +9,7 @@ SOURCE_FOLDERS = ("include", "src")
 
 
 class BundleError(Exception):
-    """libuv could not be fetched or compiled. The message says what to do."""
+    """Something could not be fetched, translated or compiled. The message says what to do."""
 
 
 @dataclass(frozen=True)
