@@ -1,3 +1,4 @@
+import os
 import warnings
 
 import pytest
@@ -5,15 +6,15 @@ import pytest
 from pylibuv import uv
 
 
-@pytest.fixture(params=uv.BUNDLED_VERSIONS)
+@pytest.fixture(params=[*uv.BUNDLED_VERSIONS, pytest.param("by-path", marks=pytest.mark.live)])
 def libuv(request):
-    """Each bundled libuv in turn."""
-    return request.param
+    """Each bundled version in turn, and in a live run the path of a newer libuv."""
+    return os.environ["PYLIBUV_TEST_LIBUV"] if request.param == "by-path" else request.param
 
 
 @pytest.fixture
 def loop(libuv):
-    """A `uv.Loop` on each bundled libuv. Handles that a test leaves open are closed with it."""
+    """A `uv.Loop` on each libuv. Handles that a test leaves open are closed with it."""
     loop = uv.Loop(libuv=libuv)
     yield loop
     with warnings.catch_warnings():
