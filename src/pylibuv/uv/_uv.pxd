@@ -69,6 +69,7 @@ cdef class Loop:
     cdef Drain drain
     cdef bint drain_wanted  # set and cleared by `drain`
     cdef Observer observer
+    cdef Observer monitor  # hears only of runs, so it costs nothing per callback
     cdef bint halted  # no Python callback is called while this is set
     cdef Py_ssize_t user_work  # users' open handles and requests; layers add their own
     cdef public bint track_origins

@@ -344,11 +344,15 @@ cdef bint run_raw_loop(Loop loop, uv_run_mode mode) except -1:
             return True
         if loop.observer is not None:
             loop.observer.run_began()
+        if loop.monitor is not None:
+            loop.monitor.run_began()
         state = PyEval_SaveThread()
         loop.parked = state
         alive = loop.api.uv_run(loop.raw, mode)
         loop.parked = NULL
         PyEval_RestoreThread(state)
+        if loop.monitor is not None:
+            loop.monitor.run_ended(alive != 0)
         if loop.observer is not None:
             loop.observer.run_ended(alive != 0)
         return alive != 0
