@@ -65,6 +65,7 @@ cdef extern from "pylibuv_table.h" nogil:
     ctypedef struct pylibuv_uv_table:
         size_t size
         unsigned int (*uv_version)() noexcept
+        const char* (*uv_version_string)() noexcept
         char* (*uv_strerror_r)(int, char*, size_t) noexcept
         uint64_t (*uv_hrtime)() noexcept
 

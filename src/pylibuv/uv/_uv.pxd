@@ -170,6 +170,12 @@ cdef void dispatch(void* source, Delivery deliver, Py_ssize_t status, const void
 
 # The loop whose run or callback this thread is in, or None.
 cdef Loop running_loop()
+# For a callback that did not come through `dispatch`. Returns the earlier loop, to put back.
+cdef PyObject* swap_running_loop(PyObject* loop) noexcept
+# With the GIL: make a host thread's Python state outlast its PyGILState_Release.
+cdef void keep_thread_state() noexcept
+# A host's loop. With no table, we look for the copy of libuv that made it.
+cdef Loop borrow_loop(uv_loop_t* raw, const pylibuv_uv_table* table)
 
 cdef int require_callable(callback) except -1
 

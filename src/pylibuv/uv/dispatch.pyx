@@ -8,12 +8,12 @@ cdef extern from "Python.h" nogil:
     bint Py_IsInitialized()
     PyThreadState* PyEval_SaveThread()
     void PyEval_RestoreThread(PyThreadState*)
-    PyThreadState* PyGILState_GetThisThreadState()
     PyGILState_STATE PyGILState_Ensure()
     void PyGILState_Release(PyGILState_STATE)
 
 cdef extern from "runtime.h" nogil:
     PyObject* thread_loop
+    bint thread_state_kept
 
 # Cython cannot see that these functions are called with the GIL taken by hand.
 ctypedef void (*Entry)(void*, Delivery, Py_ssize_t, const void*) noexcept nogil
@@ -58,6 +58,20 @@ cdef Loop running_loop():
     return None if thread_loop == NULL else <Loop>thread_loop
 
 
+cdef PyObject* swap_running_loop(PyObject* loop) noexcept:
+    global thread_loop
+    cdef PyObject* outer = thread_loop
+    thread_loop = loop
+    return outer
+
+
+cdef void keep_thread_state() noexcept:
+    global thread_state_kept
+    if not thread_state_kept:
+        thread_state_kept = True
+        PyGILState_Ensure()  # never released
+
+
 cdef void dispatch(
     void* source, Delivery deliver, Py_ssize_t status, const void* detail
 ) noexcept nogil:
@@ -69,10 +83,6 @@ cdef void dispatch(
         (<Entry><void*>deliver_in_own_run)(source, deliver, status, detail)
         PyEval_SaveThread()
     elif Py_IsInitialized():
-        if PyGILState_GetThisThreadState() == NULL:
-            # A host's own thread: give it a state that lasts, not a new one per callback.
-            PyGILState_Ensure()
-            PyEval_SaveThread()
         earlier = PyGILState_Ensure()
         (<Entry><void*>deliver_in_foreign_run)(source, deliver, status, detail)
         PyGILState_Release(earlier)
@@ -99,6 +109,7 @@ cdef void deliver_in_foreign_run(
     cdef Loop loop = (<Source>address).loop
     cdef PyObject* outer = thread_loop
     cdef uintptr_t runner = loop.runner
+    keep_thread_state()
     thread_loop = <PyObject*>loop
     loop.owner = loop.runner = this_thread()
     deliver_in_own_run(address, deliver, status, detail)

@@ -66,7 +66,8 @@ cdef class Handle(Source):
 
     cdef int shut(self) except -1:
         self.is_open = False
-        self.loop.api.uv_close(self.raw, on_close)
+        if not self.loop.api.uv_is_closing(self.raw):  # a host may have closed it from uv_walk
+            self.loop.api.uv_close(self.raw, on_close)
         note_cancelled(self.loop, self)
         return self.closing()
 

@@ -8,7 +8,8 @@ from pylibuv.uv._libuv cimport pylibuv_uv_table
 
 
 cdef extern from "library.h":
-    const char* fill_table(pylibuv_uv_table* table, void* library)
+    void fill_table(pylibuv_uv_table* table, void* library, const void* image)
+    const char* missing_function(pylibuv_uv_table* table)
     int isolation_flag()
 
 BUNDLED_VERSIONS = ("1.50.0", "1.44.2")
@@ -25,39 +26,64 @@ cdef Library load_library(choice):
     """`choice` is a bundled version, a path, or None for PYLIBUV_LIBUV and then the default."""
     if choice is None:
         choice = os.environ.get("PYLIBUV_LIBUV") or BUNDLED_VERSIONS[0]
+    path = library_path(choice)
+    cdef bytes encoded = os.fsencode(path)
+    cdef int flags = 0 if os.path.dirname(path) == bundled_folder() else isolation_flag()
+    cdef void* opened = dlopen(encoded, RTLD_NOW | RTLD_LOCAL | flags)
+    if opened == NULL:
+        raise OSError(f"cannot load libuv: {os.fsdecode(<bytes>dlerror())}")
+    cdef Library library = read_library(opened, path, NULL)
+    require_supported(library, path)
+    return library
+
+
+cdef str bundled_folder():
+    return os.path.join(os.path.dirname(__file__), "libs")
+
+
+cdef str library_path(choice):
     name = os.fsdecode(choice)
     for version in BUNDLED_VERSIONS:
         if name in (version, version.rpartition(".")[0]):
-            path = os.path.join(os.path.dirname(__file__), "libs", f"libuv-{version}.so")
-            return open_library(path, 0)
+            return os.path.join(bundled_folder(), f"libuv-{version}.so")
     if not os.path.isfile(name):
         raise ValueError(
             f"libuv {name!r} is neither a bundled version ({', '.join(BUNDLED_VERSIONS)}) "
             "nor the path of a shared library"
         )
-    return open_library(os.path.abspath(name), isolation_flag())
+    return os.path.abspath(name)
 
 
-cdef Library open_library(str path, int flags):
-    cdef bytes encoded = os.fsencode(path)
-    cdef void* opened = dlopen(encoded, RTLD_NOW | RTLD_LOCAL | flags)
-    if opened == NULL:
-        raise OSError(f"cannot load libuv: {os.fsdecode(<bytes>dlerror())}")
-    known = libraries.get(<uintptr_t>opened)
-    if known is not None:
-        return known
-
-    cdef Library library = Library()
-    cdef const char* missing = fill_table(&library.table, opened)
-    cdef unsigned int packed
-    if library.table.uv_version == NULL:
-        raise ValueError(f"{path} is not libuv")
-    packed = library.table.uv_version()
-    library.version = (packed >> 16, packed >> 8 & 0xff, packed & 0xff)
+cdef Library read_library(void* opened, str path, const void* image):
+    cdef Library library = libraries.get(<uintptr_t>opened)
+    if library is not None:
+        return library
+    library = Library()
     library.path = path
-    if library.version < OLDEST_VERSION or library.version[0] != 1:
-        found = ".".join(map(str, library.version))
-        raise ValueError(f"{path} is libuv {found}; pylibuv needs a 1.x from 1.44.2 on")
-    if missing != NULL:
-        raise ValueError(f"{path} lacks {missing.decode()}")
+    fill_table(&library.table, opened, image)
+    read_version(library)
     return libraries.setdefault(<uintptr_t>opened, library)
+
+
+cdef int read_version(Library library) except -1:
+    cdef unsigned int packed
+    if library.table.uv_version != NULL:
+        packed = library.table.uv_version()
+        library.version = (packed >> 16, packed >> 8 & 0xff, packed & 0xff)
+    return 0
+
+
+cdef bint is_supported(tuple version) except -1:
+    return OLDEST_VERSION <= version < (2,)
+
+
+cdef int require_supported(Library library, str name) except -1:
+    cdef const char* missing = missing_function(&library.table)
+    if library.version is None:
+        raise ValueError(f"{name} is not libuv")
+    if not is_supported(library.version):
+        found = ".".join(map(str, library.version))
+        raise ValueError(f"{name} is libuv {found}; pylibuv needs a 1.x from 1.44.2 on")
+    if missing != NULL:
+        raise ValueError(f"{name} lacks {missing.decode()}")
+    return 0

@@ -73,6 +73,14 @@ cdef class Loop:
             signal_relay_of(self)  # now, so that run() needs no free descriptor
         announce_loop(self)
 
+    @classmethod
+    def from_pointer(cls, address, libuv=None):
+        """Borrow the `uv_loop_t` at `address` from a host that runs it; `close()` gives it back.
+
+        We use the copy of libuv that made the loop. If `libuv` is given, it must name that copy.
+        """
+        return borrow_address(cls.__new__(cls), address, libuv)
+
     def __del__(self):
         close_dropped_loop(self)
 

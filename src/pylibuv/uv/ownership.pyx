@@ -20,6 +20,8 @@ if start_counting_forks() != 0:
 cdef int take_ownership(Loop loop) except -1:
     """An idle loop moves to whichever thread uses it; a running one stays with its runner."""
     cdef uintptr_t me = this_thread()
+    if loop.borrowed and loop.runner not in (0, me) and not thread_exists(loop.runner):
+        loop.runner = me  # the host ran it in a thread that has ended
     if FREE_THREADED and loop.runner == 0:
         with transfer_lock:
             # Stand in for the GIL. This call stops every thread where it could have dropped
@@ -35,6 +37,11 @@ cdef int take_ownership(Loop loop) except -1:
         )
     loop.owner = me
     return 0
+
+
+cdef bint thread_exists(uintptr_t thread) except -1:
+    # Unlike sys._current_frames(), this lists the threads that are in C with no Python frame.
+    return thread in sys._current_exceptions()
 
 
 cdef int require_usable(Loop loop) except -1:

@@ -5,6 +5,9 @@
 /* The loop whose run or callback this thread is in; whoever sets it holds the reference. */
 static _Thread_local PyObject* thread_loop;
 
+/* Whether this thread has a Python state that lasts from one callback to the next. */
+static _Thread_local int thread_state_kept;
+
 /* Differs in a forked child from what its parent saw. */
 static unsigned long process_fork_count;
 

@@ -78,8 +78,9 @@ cdef void refresh_idle_clock(Loop loop) noexcept:
 
     Timers started within a millisecond share one reading, so that their order is that of their
     timeouts. Inside a run the clock is libuv's business: moving it would change the order.
+    Outside our callbacks we cannot tell whether a host is in a run, and assume that it is not.
     """
-    if loop.runner != 0:
+    if loop.runner != 0 and not (loop.borrowed and loop.depth == 0):
         return
     cdef uint64_t now = loop.api.uv_hrtime()
     if now - loop.clock_set_at > 1_000_000:

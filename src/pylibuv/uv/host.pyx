@@ -1,0 +1,106 @@
+# Borrowing a loop that a host made, with the host's copy of libuv.
+import operator
+import os
+
+from libc.errno cimport EFAULT
+from libc.stdint cimport UINTPTR_MAX, uintptr_t
+from posix.dlfcn cimport RTLD_NOW, dlclose, dlopen
+
+from pylibuv.uv._libuv cimport pylibuv_uv_table, uv_loop_t
+
+
+cdef extern from "<dlfcn.h>":
+    int RTLD_NOLOAD
+
+cdef extern from "host.h":
+    int read_loop(uv_loop_t* copy, const void* address)
+    const void* maker_of(const uv_loop_t* copy, const void* address)
+
+cdef extern from "library.h":
+    const void* image_of(const void* address)
+    const char* file_of(const void* address)
+    void copy_table(pylibuv_uv_table* table, const pylibuv_uv_table* source)
+
+
+cdef Loop borrow_address(Loop loop, address, choice):
+    number = operator.index(address)
+    if not 0 < number <= UINTPTR_MAX:
+        raise ValueError(f"{number} is not the address of a uv_loop_t")
+    cdef uv_loop_t* raw = <uv_loop_t*><uintptr_t>number
+    cdef const void* maker = find_maker(raw)
+    if choice is not None:
+        require_made_by(maker, library_path(choice))
+    return settle_in(loop, raw, library_of(maker))
+
+
+cdef Loop borrow_loop(uv_loop_t* raw, const pylibuv_uv_table* table):
+    cdef const void* maker = find_maker(raw)
+    cdef Library library = library_of(maker) if table == NULL else library_from(table, maker)
+    return settle_in(Loop.__new__(Loop), raw, library)
+
+
+cdef Loop settle_in(Loop loop, uv_loop_t* raw, Library library):
+    keep_thread_state()
+    loop.borrow(raw, library)
+    # While this is open uv_loop_close says UV_EBUSY, so the host cannot free the loop under us.
+    Idle(loop).make_internal()
+    return loop
+
+
+cdef const void* find_maker(uv_loop_t* raw) except NULL:
+    """An address inside the copy of libuv that made the loop."""
+    cdef uv_loop_t copy
+    cdef int failure = read_loop(&copy, raw)
+    if failure and failure != EFAULT:
+        raise OSError(failure, os.strerror(failure))
+    cdef const void* maker = NULL if failure else maker_of(&copy, raw)
+    if maker == NULL:
+        raise ValueError(f"{<uintptr_t>raw:#x} is not the address of an open uv_loop_t")
+    if file_of(maker) == NULL:
+        raise ValueError("cannot find the libuv that made the loop: it is no longer loaded")
+    return maker
+
+
+cdef str name_of(const void* address):
+    return os.fsdecode(<bytes>file_of(address))
+
+
+cdef void* open_image(const void* address) noexcept:
+    cdef void* opened = dlopen(file_of(address), RTLD_NOW | RTLD_NOLOAD)
+    return opened if opened != NULL else dlopen(NULL, RTLD_NOW)  # the program itself
+
+
+cdef Library library_of(const void* maker):
+    path = name_of(maker)
+    cdef Library library = read_library(open_image(maker), path, image_of(maker))
+    cdef const char* missing = missing_function(&library.table)
+    if missing != NULL and (library.version is None or is_supported(library.version)):
+        raise ValueError(
+            f"cannot find the libuv that made the loop: it is linked into {path}, which does not "
+            f"export {missing.decode()}; give pylibuv_attach() a PYLIBUV_UV_TABLE_INIT table"
+        )
+    require_supported(library, path)
+    return library
+
+
+cdef int require_made_by(const void* maker, str path) except -1:
+    cdef bytes encoded = os.fsencode(path)
+    cdef void* named = dlopen(encoded, RTLD_NOW | RTLD_NOLOAD)
+    if named != NULL:
+        dlclose(named)
+    if named != open_image(maker):
+        raise ValueError(f"the loop was made by the libuv in {name_of(maker)}, not by {path}")
+    return 0
+
+
+cdef Library library_from(const pylibuv_uv_table* table, const void* maker):
+    cdef Library library = Library()
+    copy_table(&library.table, table)
+    read_version(library)
+    require_supported(library, "the host's function table")
+    # Not a function's address, which may be that of a stub in the program.
+    if image_of(library.table.uv_version_string()) != image_of(maker):
+        raise ValueError(
+            f"the loop was made by the libuv in {name_of(maker)}, not by that of the function table"
+        )
+    return library
