@@ -24,7 +24,7 @@ cdef extern from "library.h":
 
 cdef Loop borrow_address(Loop loop, address, choice):
     number = operator.index(address)
-    if not 0 < number <= UINTPTR_MAX:
+    if not 0 < number <= <uintptr_t>UINTPTR_MAX:
         raise ValueError(f"{number} is not the address of a uv_loop_t")
     cdef uv_loop_t* raw = <uv_loop_t*><uintptr_t>number
     cdef const void* maker = find_maker(raw)
@@ -53,7 +53,9 @@ cdef const void* find_maker(uv_loop_t* raw) except NULL:
     cdef int failure = read_loop(&copy, raw)
     if failure and failure != EFAULT:
         raise OSError(failure, os.strerror(failure))
-    cdef const void* maker = NULL if failure else maker_of(&copy, raw)
+    cdef const void* maker = NULL
+    if not failure:
+        maker = maker_of(&copy, raw)
     if maker == NULL:
         raise ValueError(f"{<uintptr_t>raw:#x} is not the address of an open uv_loop_t")
     if file_of(maker) == NULL:
