@@ -99,6 +99,7 @@ def test_a_bundled_libuv_beside_a_global_one(tmp_path):
 
 
 @pytest.mark.live
+@pytest.mark.unsanitized
 @pytest.mark.parametrize(
     "neighbour",
     [

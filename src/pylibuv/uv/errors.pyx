@@ -1,5 +1,12 @@
 # libuv's status codes as Python exceptions.
+from cpython.object cimport PyObject
+
 from pylibuv.uv._libuv cimport pylibuv_uv_table
+
+
+cdef extern from "Python.h":
+    void PyErr_SetObject(object kind, object error)
+    void PyErr_WriteUnraisable(PyObject* where)
 
 
 cdef object os_error(const pylibuv_uv_table* api, Py_ssize_t status):
@@ -9,5 +16,6 @@ cdef object os_error(const pylibuv_uv_table* api, Py_ssize_t status):
 
 
 cdef void report_unraisable(error) noexcept:
-    """For an exception with no caller to take it: Cython passes it to sys.unraisablehook."""
-    raise error
+    """For an exception with no caller to take it. Cython's own way would exit on SystemExit."""
+    PyErr_SetObject(type(error), error)
+    PyErr_WriteUnraisable(NULL)

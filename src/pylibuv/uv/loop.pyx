@@ -249,6 +249,13 @@ cdef class Loop:
         return self.library.version
 
     @property
+    def libuv_path(self):
+        """The file of that libuv, for ctypes and cffi. None if a host gave us a function table."""
+        if self.library is None:
+            raise RuntimeError("the loop was never opened")
+        return self.library.path
+
+    @property
     def alive(self):
         """Whether ref'd handles, requests or closing handles would keep a run going."""
         if self.state != LOOP_OPEN:
