@@ -24,8 +24,6 @@ from .translate import ensure_translation
 PACKAGE = Path("src/pylibuv")
 VENDOR = Path("vendor/libuv")
 
-_SANITIZERS = ("-fsanitize=address,undefined", "-fno-omit-frame-pointer", "-g")
-
 
 @dataclass(frozen=True)
 class _Profile:
@@ -39,7 +37,7 @@ _PROFILES = {
     "quick": _Profile(("-O0", "-g0")),
     "debug": _Profile(("-O0",), ("-g",)),
     "profile": _Profile(("-O2",), ("-g",)),
-    "sanitize": _Profile(("-O0",), _SANITIZERS),
+    "sanitize": _Profile((), ("-O0", "-g1", "-fsanitize=address,undefined")),
 }
 
 
