@@ -78,7 +78,7 @@ cdef extern from "pylibuv_table.h" nogil:
         int (*uv_run)(uv_loop_t*, uv_run_mode) noexcept
         void (*uv_stop)(uv_loop_t*) noexcept
         void (*uv_update_time)(uv_loop_t*) noexcept
-        uint64_t (*uv_now)(const uv_loop_t*) noexcept
+        uint64_t (*uv_now)(const uv_loop_t*) noexcept nogil
         int (*uv_backend_fd)(const uv_loop_t*) noexcept
         int (*uv_backend_timeout)(const uv_loop_t*) noexcept
         void (*uv_walk)(uv_loop_t*, uv_walk_cb, void*) noexcept
@@ -102,8 +102,8 @@ cdef extern from "pylibuv_table.h" nogil:
         uint64_t (*uv_timer_get_due_in)(const uv_timer_t*) noexcept
 
         int (*uv_idle_init)(uv_loop_t*, uv_idle_t*) noexcept
-        int (*uv_idle_start)(uv_idle_t*, uv_idle_cb) noexcept
-        int (*uv_idle_stop)(uv_idle_t*) noexcept
+        int (*uv_idle_start)(uv_idle_t*, uv_idle_cb) noexcept nogil
+        int (*uv_idle_stop)(uv_idle_t*) noexcept nogil
         int (*uv_prepare_init)(uv_loop_t*, uv_prepare_t*) noexcept
         int (*uv_prepare_start)(uv_prepare_t*, uv_prepare_cb) noexcept
         int (*uv_prepare_stop)(uv_prepare_t*) noexcept

@@ -1,0 +1,56 @@
+"""An asyncio event loop on libuv."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pylibuv.aio._hosted import attach, detach
+from pylibuv.aio._loop import Loop
+
+if TYPE_CHECKING:
+    from pylibuv.aio._policy import EventLoopPolicy as EventLoopPolicy
+
+# EventLoopPolicy is left out: a star import would define it, which warns from Python 3.14.
+__all__ = ["Loop", "attach", "detach", "install", "new_event_loop", "run"]
+
+_Result = TypeVar("_Result")
+
+
+def new_event_loop() -> Loop:
+    """Return a new event loop."""
+    return Loop()
+
+
+def run(
+    main: Coroutine[Any, Any, _Result],
+    *,
+    loop_factory: Callable[[], asyncio.AbstractEventLoop] | None = new_event_loop,
+    debug: bool | None = None,
+) -> _Result:
+    """Run the coroutine `main` on a new loop, as `asyncio.run` does, and return its result."""
+    if asyncio._get_running_loop() is not None:
+        raise RuntimeError("asyncio.run() cannot be called from a running event loop")
+    try:
+        with asyncio.Runner(debug=debug, loop_factory=loop_factory or new_event_loop) as runner:
+            # asyncio.run() does so too, and before Python 3.12 child watchers depend on it.
+            asyncio.set_event_loop(runner.get_loop())
+            return runner.run(main)
+    finally:
+        asyncio.set_event_loop(None)
+
+
+def install() -> None:
+    """Make asyncio's policy give our loops. Policies are deprecated: prefer `run`."""
+    from pylibuv.aio._policy import EventLoopPolicy
+
+    asyncio.set_event_loop_policy(EventLoopPolicy())
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name != "EventLoopPolicy":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from pylibuv.aio._policy import EventLoopPolicy
+
+        return EventLoopPolicy

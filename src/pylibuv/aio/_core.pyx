@@ -1,0 +1,12 @@
+"""The compiled part of the asyncio loop."""
+
+include "platform.pyx"
+include "ring.pyx"
+include "handles.pyx"
+include "running.pyx"
+include "timers.pyx"
+include "core.pyx"
+include "entry_points.pyx"
+include "turn.pyx"
+include "driver.pyx"
+include "watchers.pyx"

@@ -1,0 +1,132 @@
+"""An asyncio loop on a libuv loop that someone else runs."""
+
+import asyncio
+import contextlib
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from pylibuv import uv
+from pylibuv.aio import _stdlib
+from pylibuv.aio._loop import Loop
+
+# A task that keeps yielding after its cancellation must not hold the host for ever.
+_MOST_TURNS_TO_UNWIND = 1000
+
+
+class AttachedLoop(Loop):
+    """Counts as running from `attach` to `detach`."""
+
+    def __init__(self, uv_loop: uv.Loop) -> None:
+        self._detach_wanted = False
+        self._children: set[object] = set()
+        self._earlier_hooks = sys.get_asyncgen_hooks()
+        self._attached = True
+        self._start_on(uv_loop)
+        self._thread_id = threading.get_ident()
+        sys.set_asyncgen_hooks(self._asyncgen_firstiter_hook, self._asyncgen_finalizer_hook)
+        _stdlib.set_running_loop(self)
+
+    def stop(self) -> NoReturn:
+        raise RuntimeError("an attached loop is run by its host; end it with pylibuv.aio.detach()")
+
+    def close(self) -> None:
+        """Leave the libuv loop, and drop what is scheduled."""
+        if self._in_turn:
+            self._detach_wanted = True
+            return
+        self._thread_id = None
+        if _stdlib.get_running_loop() is self:
+            _stdlib.set_running_loop(None)
+            sys.set_asyncgen_hooks(*self._earlier_hooks)
+        super().close()
+
+    def _release_uv(self) -> None:
+        if self.uv.exception_handler == self._report_uv_exception:
+            self.uv.exception_handler = None
+
+    def _uv_closed(self) -> None:
+        self._in_turn = False  # what is left of it finds the queues empty
+        self.close()
+
+    def _detach(self) -> None:
+        if self._in_turn:
+            self._detach_wanted = True
+        elif not self.is_closed():
+            try:
+                with self._as_running_loop():
+                    self._unwind()
+            finally:
+                self.close()
+
+    def _unwind(self) -> None:
+        for task in asyncio.all_tasks(self):
+            task.cancel()
+        self._run_ready(_MOST_TURNS_TO_UNWIND)
+        self.create_task(self.shutdown_asyncgens())
+        self._run_ready(_MOST_TURNS_TO_UNWIND)
+
+    def _turn_for_host(self) -> None:
+        try:
+            if _stdlib.get_running_loop() is self:
+                self._turn()
+            else:
+                super()._turn_for_host()
+        finally:
+            if self._detach_wanted:
+                self._detach()
+
+    # Work in another thread has no descriptor to keep the host's loop alive.
+
+    def run_in_executor(self, executor: Any, func: Callable[..., Any], *args: Any) -> Any:
+        future = super().run_in_executor(executor, func, *args)
+        self._hold(1)
+        future.add_done_callback(lambda _: self._hold(-1))
+        return future
+
+    async def shutdown_default_executor(self, *args: Any, **options: Any) -> None:
+        self._hold(1)
+        try:
+            await super().shutdown_default_executor(*args, **options)
+        finally:
+            self._hold(-1)
+
+    async def _make_subprocess_transport(self, *args: Any, **options: Any) -> Any:
+        transport = await super()._make_subprocess_transport(*args, **options)  # type: ignore[misc]
+        if transport.get_returncode() is None:
+            self._children.add(transport)
+            self._hold(1)
+        return transport
+
+    def _child_watcher_callback(self, pid: int, returncode: int, transport: Any) -> None:
+        super()._child_watcher_callback(pid, returncode, transport)  # type: ignore[misc]
+        with contextlib.suppress(RuntimeError):  # the loop is closed
+            self.call_soon_threadsafe(self._release_child, transport)
+
+    def _release_child(self, transport: object) -> None:
+        if transport in self._children:
+            self._children.remove(transport)
+            self._hold(-1)
+
+
+def attach(uv_loop: uv.Loop) -> Loop:
+    """Return an asyncio loop that advances whenever anyone runs `uv_loop`.
+
+    It is this thread's running loop until `detach`, or until `uv_loop` is closed.
+    """
+    if not isinstance(uv_loop, uv.Loop):
+        raise TypeError(f"uv_loop must be a uv.Loop, not {type(uv_loop).__name__}")
+    if _stdlib.get_running_loop() is not None:
+        raise RuntimeError("cannot attach an event loop while another loop is running")
+    return AttachedLoop(uv_loop)
+
+
+def detach(loop: asyncio.AbstractEventLoop) -> None:
+    """Cancel the tasks of an attached loop, let them unwind without waiting, and close it.
+
+    Called from one of the loop's callbacks, it takes effect at the end of the turn.
+    """
+    if not isinstance(loop, AttachedLoop):
+        raise TypeError(f"loop must come from attach(), and {loop!r} does not")
+    loop._detach()

@@ -1,0 +1,170 @@
+"""The asyncio loop: a compiled core in front of the standard library's own class."""
+
+import asyncio
+import contextlib
+import os
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from pylibuv import uv
+from pylibuv.aio import _core, _stdlib, _views
+from pylibuv.aio._signals import SignalHandling
+
+# What the compiled timers would bypass if a program, such as a test's virtual clock, replaced it.
+_CLOCK_METHODS = ("time", "call_at")
+
+# Lets tools find the asyncio loop of a libuv loop.
+loops_by_uv: "weakref.WeakKeyDictionary[uv.Loop, weakref.ref[Loop]]" = weakref.WeakKeyDictionary()
+
+
+class Loop(SignalHandling, asyncio.SelectorEventLoop):  # type: ignore[misc]
+    """An asyncio event loop on libuv. `libuv` is a bundled version or a library's path."""
+
+    __module__ = "pylibuv"
+
+    if TYPE_CHECKING:
+        _thread_id: int | None
+        _asyncgen_firstiter_hook: Any
+        _asyncgen_finalizer_hook: Any
+
+    def __init__(self, libuv: str | os.PathLike[str] | None = None) -> None:
+        self._libuv = libuv
+        self._start_on(uv.Loop(libuv))
+
+    def _start_on(self, uv_loop: uv.Loop) -> None:
+        earlier = loops_by_uv.get(uv_loop, lambda: None)()
+        if earlier is not None and not earlier.is_closed():
+            raise RuntimeError("the uv.Loop already has an asyncio loop")
+        selector: Any = _views.SelectorView(self)
+        asyncio.SelectorEventLoop.__init__(self, selector)
+        self.poll_sharing = os.environ.get("PYLIBUV_POLL_SHARING") != "0"
+        self._notice_clock()
+        self._move_to(uv_loop)
+
+    def _move_to(self, uv_loop: uv.Loop) -> None:
+        self._open(uv_loop)
+        loops_by_uv[uv_loop] = weakref.ref(self)
+        if uv_loop.exception_handler is None:
+            uv_loop.exception_handler = self._report_uv_exception
+        uv_loop.track_origins |= self.get_debug()
+
+    def _after_fork(self) -> None:
+        """The parent's libuv loop is of no use in a child, so it gets one of its own."""
+        self._move_to(uv.Loop(self._libuv))
+        if self._signal_handlers:
+            self._watch_signals(self._handle_signal)
+
+    def _report_uv_exception(self, error: BaseException) -> None:
+        self.call_exception_handler(
+            {"message": "Exception in a callback of the libuv loop", "exception": error}
+        )
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name, value):
+            super().__setattr__(name, value)
+            if name in _CLOCK_METHODS:
+                self._notice_clock()
+
+    def _notice_clock(self) -> None:
+        self._clock_replaced = any(
+            getattr(self, name) != method.__get__(self) for name, method in _OWN_CLOCK.items()
+        )
+
+    def set_debug(self, enabled: bool) -> None:
+        super().set_debug(enabled)
+        if enabled:
+            self.uv.track_origins = True
+
+    # Running and closing
+
+    def _run_once(self) -> None:
+        self._notice_clock()
+        self._run_uv()
+
+    def _turn_for_host(self) -> None:
+        with self._as_running_loop():
+            self._turn()
+
+    @contextlib.contextmanager
+    def _as_running_loop(self) -> Iterator[None]:
+        loop, thread, hooks = _stdlib.get_running_loop(), self._thread_id, sys.get_asyncgen_hooks()
+        self._thread_id = threading.get_ident()
+        sys.set_asyncgen_hooks(self._asyncgen_firstiter_hook, self._asyncgen_finalizer_hook)
+        _stdlib.set_running_loop(self)
+        try:
+            yield
+        finally:
+            self._thread_id = None if self.is_closed() else thread
+            sys.set_asyncgen_hooks(*hooks)
+            _stdlib.set_running_loop(loop)
+
+    def stop(self) -> None:
+        """End `run_forever` when the callbacks of the present turn have run."""
+        self._stopping = True
+        self._request_turn()
+
+    def close(self) -> None:
+        """Drop what is scheduled, and close the libuv loop."""
+        if self.is_running():
+            raise RuntimeError("Cannot close a running event loop")
+        if not self.is_closed():
+            try:
+                super().close()
+            finally:
+                self._shut()
+                self._release_uv()
+
+    def _release_uv(self) -> None:
+        self.uv.exception_handler = None
+        self.uv.close()
+
+    def _uv_closed(self) -> None:
+        if not self.is_running():
+            self.close()
+
+    # What asyncio's own code expects of a selector loop
+
+    @property
+    def _ready(self) -> _views.ReadyView:
+        return _views.ReadyView(self)
+
+    @_ready.setter
+    def _ready(self, unused: object) -> None:
+        pass
+
+    @property
+    def _scheduled(self) -> list[asyncio.TimerHandle]:
+        return self._timer_handles()
+
+    @_scheduled.setter
+    def _scheduled(self, unused: object) -> None:
+        pass
+
+    def _make_self_pipe(self) -> None:
+        """libuv has a wake-up of its own."""
+
+    def _close_self_pipe(self) -> None:
+        pass
+
+    def _write_to_self(self) -> None:
+        self._request_turn()
+
+    def _add_reader(self, fd: Any, callback: Callable[..., object], *args: Any) -> asyncio.Handle:
+        return _core.watch_file(self, fd, False, callback, args)
+
+    def _add_writer(self, fd: Any, callback: Callable[..., object], *args: Any) -> asyncio.Handle:
+        return _core.watch_file(self, fd, True, callback, args)
+
+    def _remove_reader(self, fd: Any) -> bool:
+        return _core.unwatch_file(self, fd, False)
+
+    def _remove_writer(self, fd: Any) -> bool:
+        return _core.unwatch_file(self, fd, True)
+
+
+_core.install_entry_points(Loop)
+_OWN_CLOCK = {name: vars(Loop)[name] for name in _CLOCK_METHODS}

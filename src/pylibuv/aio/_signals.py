@@ -1,0 +1,65 @@
+"""`add_signal_handler`, on the wake-up descriptor that `pylibuv.uv` owns."""
+
+import asyncio
+import errno
+import signal
+from collections.abc import Callable
+from typing import Any
+
+from pylibuv.aio import _core, _stdlib
+
+
+def _wake_only(number: int, frame: object) -> None:
+    """Python writes to the wake-up descriptor only for a signal that has a handler."""
+
+
+def _set_disposition(number: int, handler: Any) -> None:
+    try:
+        signal.signal(number, handler)
+    except OSError as error:
+        if error.errno == errno.EINVAL:
+            raise RuntimeError(f"sig {number} cannot be caught") from error
+        raise
+
+
+class SignalHandling(_core.LoopCore):
+    """The signal methods of `Loop`."""
+
+    _signal_handlers: dict[int, Any]
+    _check_signal: Callable[[int], None]
+    _check_closed: Callable[[], None]
+
+    def add_signal_handler(self, sig: int, callback: Callable[..., object], *args: Any) -> None:
+        """Call `callback(*args)` from the loop whenever the process gets the signal `sig`."""
+        if asyncio.iscoroutine(callback) or _stdlib.is_coroutine_function(callback):
+            raise TypeError("coroutines cannot be used with add_signal_handler()")
+        self._check_signal(sig)
+        self._check_closed()
+        self._watch_signals(self._handle_signal)
+        try:
+            _set_disposition(sig, _wake_only)
+            signal.siginterrupt(sig, False)
+            loop: Any = self
+            self._signal_handlers[sig] = asyncio.Handle(callback, args, loop)
+        finally:
+            self._release_unused_signals()
+
+    def remove_signal_handler(self, sig: int) -> bool:
+        """Give `sig` its default action again, and return whether it had a handler."""
+        self._check_signal(sig)
+        if self._signal_handlers.pop(sig, None) is None:
+            return False
+        _set_disposition(
+            sig, signal.default_int_handler if sig == signal.SIGINT else signal.SIG_DFL
+        )
+        self._release_unused_signals()
+        return True
+
+    def _release_unused_signals(self) -> None:
+        if not self._signal_handlers:
+            self._watch_signals(None)
+
+    def _handle_signal(self, sig: int) -> None:
+        handle = self._signal_handlers.get(sig)
+        if handle is not None:
+            self._call_signal_handler(handle._callback, handle._args, handle._context)

@@ -1,0 +1,59 @@
+"""Stand-ins for the containers inside asyncio's loop, which its own code and monitors look at."""
+
+import asyncio
+import selectors
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+from pylibuv.aio import _core
+
+
+class ReadyView:
+    """`loop._ready`."""
+
+    def __init__(self, loop: _core.LoopCore) -> None:
+        self._loop = loop
+
+    def __len__(self) -> int:
+        return len(self._loop._ready_handles())
+
+    def __iter__(self) -> Iterator[asyncio.Handle]:
+        return iter(self._loop._ready_handles())
+
+    def append(self, handle: asyncio.Handle) -> None:
+        self._loop.call_soon_threadsafe(_run_unless_cancelled, handle)
+
+    def clear(self) -> None:
+        """asyncio calls this as it closes the loop, which drops its callbacks itself."""
+
+
+def _run_unless_cancelled(handle: asyncio.Handle) -> None:
+    if not handle.cancelled():
+        handle._run()
+
+
+class SelectorView:
+    """`loop._selector`."""
+
+    def __init__(self, loop: _core.LoopCore) -> None:
+        self._loop = loop
+
+    def get_map(self) -> dict[int, selectors.SelectorKey]:
+        return {entry[0]: _key(*entry) for entry in _core.watched_files(self._loop)}
+
+    def get_key(self, file: Any) -> selectors.SelectorKey:
+        fd = file if isinstance(file, int) else file.fileno()
+        for entry in _core.watched_files(self._loop, fd):
+            return _key(*entry)
+        raise KeyError(f"{file!r} is not registered")
+
+    def select(self, timeout: float | None = None) -> NoReturn:
+        raise RuntimeError("libuv polls for this loop, so it cannot be stepped or re-entered")
+
+    def close(self) -> None:
+        """The loop closes its watchers itself."""
+
+
+def _key(fd: int, file: Any, reader: object, writer: object) -> selectors.SelectorKey:
+    events = (selectors.EVENT_READ if reader else 0) | (selectors.EVENT_WRITE if writer else 0)
+    return selectors.SelectorKey(file, fd, events, (reader, writer))

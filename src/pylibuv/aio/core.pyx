@@ -1,0 +1,233 @@
+# The state of a loop, and the scheduling methods in their general form.
+cimport cython
+from cpython.object cimport PyObject
+from libc.stdint cimport uint64_t
+
+from pylibuv.uv._uv cimport Loop as UvLoop
+
+
+cdef class LoopCore:
+    """The compiled base of `pylibuv.Loop`.
+
+    On a free-threaded build the object's critical section guards its queues.
+    """
+
+    cdef readonly UvLoop uv
+    cdef Ring ready
+    cdef TimerQueue timers
+    cdef Ring spare_handles
+    cdef Ring spare_timers
+    cdef object spare_context
+    cdef dict loop_keyword  # {"loop": self}, for the constructors of tasks and futures
+    cdef bint hides_handles
+    cdef bint is_open
+    cdef bint debug
+    cdef bint in_own_run
+
+    cdef Driver driver
+    cdef bint turn_wanted
+    cdef double armed_for  # the due time that libuv's timer is set for
+    cdef uint64_t armed_until  # and the same by libuv's clock
+    cdef Py_ssize_t holds
+    cdef unsigned int quiet_polls
+    cdef public bint poll_sharing
+
+    cdef list watchers  # by descriptor
+    cdef Ring changed_watchers
+    cdef PyObject* first_signalled  # watchers that the last poll found ready, linked
+    cdef PyObject* last_signalled
+
+    cdef public bint _in_turn
+    cdef public bint _attached
+    cdef public bint _stopping
+    cdef public bint _clock_replaced
+    cdef public object _task_factory
+    cdef public object _current_handle
+
+    def __cinit__(self):
+        self.uv = UvLoop.__new__(UvLoop)  # a closed one, until `_open`
+        self.ready = Ring.__new__(Ring)
+        self.timers = TimerQueue.__new__(TimerQueue)
+        self.spare_handles = Ring.__new__(Ring)
+        self.spare_timers = Ring.__new__(Ring)
+        self.watchers = []
+        self.changed_watchers = Ring.__new__(Ring)
+
+    def _open(self, UvLoop uv_loop not None):
+        """Start to work on `uv_loop`; in a forked child, in place of the parent's."""
+        if self.driver is not None and not self.uv.inherited():
+            raise RuntimeError("the loop was already opened")
+        self.driver = Driver(self, uv_loop)
+        self.uv = uv_loop
+        self.loop_keyword = {"loop": self}
+        self.is_open = True
+        renew_watchers(self)
+
+    def _shut(self):
+        """Close our libuv handles, and drop whatever is scheduled or watched."""
+        cdef Driver driver = self.driver
+        self.is_open = False
+        self.loop_keyword = None
+        close_watchers(self)
+        self.driver = None
+        if driver is not None:
+            driver.close()
+        with cython.critical_section(self):
+            self.ready.clear()
+            self.timers.fresh.clear()
+            self.timers.clear_heap()
+
+    def _run_uv(self):
+        """Run libuv's loop until `stop()` takes effect or an exception ends it."""
+        leave_parent_loop(self)
+        self.uv.check()
+        self._hold(1)
+        self.in_own_run = True
+        self.hides_handles = not FREE_THREADED
+        try:
+            request_turn(self)
+            self.uv.run()
+        finally:
+            self.in_own_run = False
+            stop_hiding_handles(self)
+            self._hold(-1)
+
+    def _turn(self):
+        """One turn, inside a run of libuv's loop that someone else started."""
+        if not self._in_turn:
+            run_turns(self)
+
+    def _hold(self, Py_ssize_t change):
+        """Count a reason, other than a callback or a descriptor, for libuv's loop to go on."""
+        self.holds += change
+        if self.driver is not None and may_use_libuv(self):
+            self.driver.keep_alive(self.holds > 0)
+
+    def _request_turn(self):
+        request_turn(self)
+
+    def _run_ready(self, Py_ssize_t most_turns):
+        """Run callbacks until none is ready, with no poll."""
+        self._in_turn = True
+        try:
+            while self.ready.size and most_turns:
+                most_turns -= 1
+                run_batch(self)
+        finally:
+            self._in_turn = False
+
+    def _watch_signals(self, listener):
+        if listener is not None:
+            leave_parent_loop(self)
+            self.uv.check()
+        elif not may_use_libuv(self):
+            return
+        self.uv.watch_signals(listener)
+
+    def _note_write(self):
+        self.quiet_polls = 0
+
+    @property
+    def _closed(self):
+        return not self.is_open
+
+    @_closed.setter
+    def _closed(self, closed):
+        if closed:
+            self.is_open = False
+
+    @property
+    def _debug(self):
+        return self.debug
+
+    @_debug.setter
+    def _debug(self, bint enabled):
+        self.debug = enabled
+
+    def _ready_handles(self):
+        with cython.critical_section(self):
+            return self.ready.snapshot()
+
+    def _timer_handles(self):
+        with cython.critical_section(self):
+            return self.timers.snapshot()
+
+    def _call_signal_handler(self, callback, tuple args, context):
+        schedule(self, SIGNAL, callback, PySequence_Fast_ITEMS(args), len(args), context)
+
+    def call_soon(self, callback, *args, context=None):
+        """Call `callback(*args)` in the next turn, after the callbacks scheduled before it."""
+        check_call(self, callback, "call_soon")
+        return schedule(self, CALL_SOON, callback, PySequence_Fast_ITEMS(args), len(args), context)
+
+    def call_soon_threadsafe(self, callback, *args, context=None):
+        """Like `call_soon`, from any thread."""
+        check_open(self)
+        if self.debug:
+            self._check_callback(callback, "call_soon_threadsafe")
+        return schedule(
+            self, CALL_THREADSAFE, callback, PySequence_Fast_ITEMS(args), len(args), context
+        )
+
+    def call_later(self, delay, callback, *args, context=None):
+        """Call `callback(*args)` when `delay` seconds have passed, and never sooner."""
+        if delay is None:
+            raise TypeError("delay must not be None")
+        return self.call_at(self.time() + delay, callback, *args, context=context)
+
+    def call_at(self, when, callback, *args, context=None):
+        """Call `callback(*args)` when `time()` has reached `when`."""
+        if when is None:
+            raise TypeError("when cannot be None")
+        check_call(self, callback, "call_at")
+        return set_timer(self, when, callback, PySequence_Fast_ITEMS(args), len(args), context)
+
+
+cdef int leave_parent_loop(LoopCore core) except -1:
+    if core.uv.inherited() and core.is_open and not (core._attached or core.in_own_run):
+        core._after_fork()
+    return 0
+
+
+cdef inline int check_open(LoopCore core) except -1:
+    if not core.is_open:
+        raise RuntimeError("Event loop is closed")
+    return 0
+
+
+cdef int check_call(LoopCore core, callback, str method) except -1:
+    check_open(core)
+    if core.debug:
+        core._check_thread()
+        core._check_callback(callback, method)
+    return 0
+
+
+cdef inline Handle schedule(
+    LoopCore core, Kind kind, callback, PyObject** args, Py_ssize_t count, context
+):
+    cdef Handle handle = make_handle(core, kind, callback, args, count, context)
+    announce(core, handle)
+    with cython.critical_section(core):
+        core.ready.push(handle)
+    request_turn(core)
+    return handle
+
+
+cdef inline Handle set_timer(
+    LoopCore core, double due, callback, PyObject** args, Py_ssize_t count, context
+):
+    cdef Handle timer = make_handle(core, CALL_LATER, callback, args, count, context)
+    (<TimerHandle>timer).due = due
+    announce(core, timer)
+    with cython.critical_section(core):
+        core.timers.add(<TimerHandle>timer)
+    request_turn(core)
+    return timer
+
+
+cdef int call_soon_with(LoopCore core, callback, tuple args) except -1:
+    """`core.call_soon(callback, *args)`, for compiled code."""
+    check_call(core, callback, "call_soon")
+    schedule(core, CALL_SOON, callback, PySequence_Fast_ITEMS(args), len(args), None)
+    return 0

@@ -1,0 +1,158 @@
+# The loop's hottest methods as C functions that take their arguments where the caller left them.
+# Each handles the usual call and passes any other, and debug mode, to the general method.
+import asyncio
+
+from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
+from cpython.long cimport PyLong_AsDouble, PyLong_CheckExact
+from cpython.object cimport PyObject, PyObject_Call
+
+
+cdef extern from "Python.h":
+    ctypedef struct PyMethodDef:
+        const char* ml_name
+        void* ml_meth
+        int ml_flags
+        const char* ml_doc
+
+    int METH_FASTCALL, METH_KEYWORDS, METH_NOARGS
+    object PyDescr_NewMethod(type owner, PyMethodDef* definition)
+
+cdef extern from *:
+    """
+    static inline PyMethodDef method(const char* name, void* code, int flags, const char* doc) {
+        return (PyMethodDef){name, (PyCFunction)code, flags, doc};
+    }
+    """
+    PyMethodDef method(const char* name, void* code, int flags, const char* doc)
+
+cdef PyMethodDef entry_points[8]
+cdef object futures_module = asyncio.futures
+cdef object tasks_module = asyncio.tasks
+
+
+def install_entry_points(type loop_class not None):
+    """The interpreter calls such a method directly only if the instance's own class has it."""
+    cdef int fast = METH_FASTCALL | METH_KEYWORDS
+    cdef PyMethodDef* entry
+    if not issubclass(loop_class, LoopCore):
+        raise TypeError("the class must derive from LoopCore")
+    entry_points[:] = [
+        method("call_soon", <void*>enter_call_soon, fast, (
+            "call_soon($self, /, callback, *args, context=None)\n--\n\n"
+            "Call `callback(*args)` in the next turn, after the callbacks scheduled before it."
+        )),
+        method("call_soon_threadsafe", <void*>enter_call_soon_threadsafe, fast, (
+            "call_soon_threadsafe($self, /, callback, *args, context=None)\n--\n\n"
+            "Like `call_soon`, from any thread."
+        )),
+        method("call_later", <void*>enter_call_later, fast, (
+            "call_later($self, /, delay, callback, *args, context=None)\n--\n\n"
+            "Call `callback(*args)` when `delay` seconds have passed, and never sooner."
+        )),
+        method("call_at", <void*>enter_call_at, fast, (
+            "call_at($self, /, when, callback, *args, context=None)\n--\n\n"
+            "Call `callback(*args)` when `time()` has reached `when`."
+        )),
+        method("create_task", <void*>enter_create_task, fast, (
+            "create_task($self, /, coro, **kwargs)\n--\n\n"
+            "Run a coroutine as a task, and return the task."
+        )),
+        method("create_future", <void*>enter_create_future, METH_NOARGS, (
+            "create_future($self, /)\n--\n\nReturn a new future of this loop."
+        )),
+        method("get_debug", <void*>enter_get_debug, METH_NOARGS, (
+            "get_debug($self, /)\n--\n\nWhether the loop is in debug mode."
+        )),
+        method("time", <void*>enter_time, METH_NOARGS, (
+            "time($self, /)\n--\n\nThe loop's clock, which is `time.monotonic()`."
+        )),
+    ]
+    for entry in entry_points:
+        setattr(loop_class, entry.ml_name.decode(), PyDescr_NewMethod(loop_class, entry))
+
+
+cdef inline PyObject* usual_context(
+    LoopCore core, PyObject** args, Py_ssize_t count, PyObject* names, Py_ssize_t required
+) noexcept:
+    """The `context` argument or None; NULL if the call is not of the usual kind."""
+    if count < required or core.debug or not core.is_open:
+        return NULL
+    if names == NULL:
+        return <PyObject*>None
+    if len(<tuple>names) == 1 and PySequence_Fast_ITEMS(<tuple>names)[0] == <PyObject*>"context":
+        return args[count]
+    return NULL
+
+
+cdef object call_general(general, core, PyObject** args, Py_ssize_t count, PyObject* names):
+    return PyObject_Vectorcall(general.__get__(core), args, count, names)
+
+
+cdef object enter_call_soon(LoopCore core, PyObject** args, Py_ssize_t count, PyObject* names):
+    cdef PyObject* context = usual_context(core, args, count, names, 1)
+    if context == NULL:
+        return call_general(LoopCore.call_soon, core, args, count, names)
+    return schedule(core, CALL_SOON, <object>args[0], args + 1, count - 1, <object>context)
+
+
+cdef object enter_call_soon_threadsafe(
+    LoopCore core, PyObject** args, Py_ssize_t count, PyObject* names
+):
+    cdef PyObject* context = usual_context(core, args, count, names, 1)
+    if context == NULL:
+        return call_general(LoopCore.call_soon_threadsafe, core, args, count, names)
+    return schedule(core, CALL_THREADSAFE, <object>args[0], args + 1, count - 1, <object>context)
+
+
+cdef object enter_call_later(LoopCore core, PyObject** args, Py_ssize_t count, PyObject* names):
+    cdef PyObject* context = usual_context(core, args, count, names, 2)
+    if context == NULL or core._clock_replaced or not is_plain_number(args[0]):
+        return call_general(LoopCore.call_later, core, args, count, names)
+    cdef double due = monotonic() + seconds(args[0])
+    return set_timer(core, due, <object>args[1], args + 2, count - 2, <object>context)
+
+
+cdef object enter_call_at(LoopCore core, PyObject** args, Py_ssize_t count, PyObject* names):
+    cdef PyObject* context = usual_context(core, args, count, names, 2)
+    if context == NULL or not is_plain_number(args[0]):
+        return call_general(LoopCore.call_at, core, args, count, names)
+    return set_timer(core, seconds(args[0]), <object>args[1], args + 2, count - 2, <object>context)
+
+
+cdef inline bint is_plain_number(PyObject* value) noexcept:
+    return PyFloat_CheckExact(<object>value) or PyLong_CheckExact(<object>value)
+
+
+cdef inline double seconds(PyObject* number) except? -1:
+    if PyFloat_CheckExact(<object>number):
+        return PyFloat_AS_DOUBLE(<object>number)
+    return PyLong_AsDouble(<object>number)
+
+
+cdef object enter_create_task(LoopCore core, PyObject** args, Py_ssize_t count, PyObject* names):
+    if count != 1 or core.debug or core._task_factory is not None or not core.is_open:
+        return call_general(asyncio.BaseEventLoop.create_task, core, args, count, names)
+    cdef dict keywords = core.loop_keyword
+    if names != NULL:
+        keywords = {"loop": core}
+        for name in <tuple>names:
+            if name != "name" and name != "context":
+                return call_general(asyncio.BaseEventLoop.create_task, core, args, count, names)
+            keywords[name] = <object>args[len(keywords)]
+    return PyObject_Call(tasks_module.Task, (<object>args[0],), keywords)
+
+
+cdef object enter_create_future(LoopCore core, PyObject* unused):
+    return new_future(core)
+
+
+cdef inline object new_future(LoopCore core):
+    return PyObject_Call(futures_module.Future, (), core.loop_keyword or {"loop": core})
+
+
+cdef object enter_get_debug(LoopCore core, PyObject* unused):
+    return core.debug
+
+
+cdef object enter_time(LoopCore core, PyObject* unused):
+    return monotonic()

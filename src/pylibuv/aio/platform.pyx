@@ -1,0 +1,32 @@
+# Declarations that several parts share.
+import os
+
+from cpython.object cimport PyObject
+from libc.stdint cimport uintptr_t
+
+
+cdef extern from "support.h" nogil:
+    bint FREE_THREADED
+    int O_PATH
+    uintptr_t this_thread()
+    double monotonic()
+
+cdef extern from "support.h":
+    bint context_is_empty(PyObject* context)
+    bint current_context_is_empty()
+    bint has_weak_references(PyObject* candidate)
+    int raise_pending() except -1
+    int descriptor_of(sock)
+
+cdef extern from "Python.h":
+    int PY_VERSION_HEX
+    size_t PY_VECTORCALL_ARGUMENTS_OFFSET
+    object PyObject_Vectorcall(callback, PyObject** args, size_t count, PyObject* names)
+    object PyObject_VectorcallMethod(name, PyObject** args, size_t count, PyObject* names)
+    PyObject** PySequence_Fast_ITEMS(sequence)
+    Py_ssize_t reference_count "Py_REFCNT" (PyObject* candidate)
+    void drop "Py_DECREF" (PyObject* candidate)
+
+
+cdef object os_error(int number):
+    return OSError(number, os.strerror(number))

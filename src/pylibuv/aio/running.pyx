@@ -1,0 +1,149 @@
+# Calling one handle's callback.
+cimport cython
+from cpython.contextvars cimport PyContext_CheckExact, PyContext_New
+from cpython.object cimport PyObject
+
+from pylibuv.aio import _stdlib
+
+from pylibuv.uv._uv cimport enter_scope, leave_scope, note_scheduled
+
+
+cdef extern from "Python.h":
+    PyObject* try_vectorcall "PyObject_Vectorcall" (PyObject*, PyObject**, size_t, PyObject*)
+    int enter_context "PyContext_Enter" (PyObject* context)
+    int exit_context "PyContext_Exit" (PyObject* context)
+
+
+cdef inline int run_handle(LoopCore core, Handle handle) except -1:
+    """Raises only what must end the run, such as KeyboardInterrupt."""
+    with cython.critical_section(handle):
+        if handle.is_cancelled:
+            return 0
+        handle.is_running = True
+    if core.debug or core.uv.observer is not None:
+        return run_watched(core, handle)
+    core.uv.depth += 1
+    try:
+        call_handle(core, handle)
+    finally:
+        finish_call(handle)
+        leave_scope(core.uv, True)
+    return 0
+
+
+cdef int run_watched(LoopCore core, Handle handle) except -1:
+    cdef bint ok = False
+    enter_scope(core.uv, <str>KIND_NAMES[handle.kind], handle, shown_callback(handle))
+    try:
+        ok = call_timed(core, handle) if core.debug else call_handle(core, handle)
+    finally:
+        finish_call(handle)
+        leave_scope(core.uv, ok)
+        if not ok and core.uv.drain_wanted and core.uv.depth == 0:
+            # asyncio has dealt with the exception, so the callback's ticks are not left waiting.
+            core.uv.depth += 1
+            core.uv.drain.run()
+            core.uv.depth -= 1
+    return 0
+
+
+cdef bint call_timed(LoopCore core, Handle handle) except -1:
+    cdef bint ok
+    core._current_handle = handle
+    try:
+        started = core.time()
+        ok = call_handle(core, handle)
+        taken = core.time() - started
+        if taken >= core.slow_callback_duration:
+            _stdlib.logger.warning(
+                "Executing %s took %.3f seconds", _stdlib.describe_handle(handle), taken
+            )
+        return ok
+    finally:
+        core._current_handle = None
+
+
+cdef inline void finish_call(Handle handle) noexcept:
+    with cython.critical_section(handle):
+        handle.is_running = False
+        if handle.is_cancelled:
+            forget_call(handle)
+
+
+cdef inline bint call_handle(LoopCore core, Handle handle) except -1:
+    """Whether the callback returned. If it raised, the loop's exception handler has been told."""
+    cdef bint lent = False
+    if handle.context is None:
+        lent = lend_empty_context(core, handle)
+    if not PyContext_CheckExact(handle.context):
+        return call_in_custom_context(core, handle)
+    cdef PyObject* context = <PyObject*>handle.context
+    cdef PyObject* result = NULL
+    cdef PyObject* inline_args[INLINE_ARGUMENTS + 1]
+    cdef PyObject** args = inline_args + 1
+    cdef size_t count = handle.count | PY_VECTORCALL_ARGUMENTS_OFFSET
+    args[0] = <PyObject*>handle.first
+    args[1] = <PyObject*>handle.second
+    if handle.count > INLINE_ARGUMENTS:
+        args = PySequence_Fast_ITEMS(handle.first)
+        count = len(<tuple>handle.first)
+    if enter_context(context) == 0:
+        result = try_vectorcall(<PyObject*>handle.callback, args, count, NULL)
+        exit_context(context)
+    if result == NULL:
+        return report_pending_failure(core, handle)
+    drop(result)
+    # If the callback set no variable and nobody kept the context, it serves the next one too.
+    if lent and reference_count(context) == 1 and context_is_empty(context):
+        core.spare_context = handle.context
+        handle.context = None
+    return True
+
+
+cdef inline bint lend_empty_context(LoopCore core, Handle handle) except -1:
+    if FREE_THREADED or core.spare_context is None:
+        with cython.critical_section(handle):
+            if handle.context is None:
+                handle.context = PyContext_New()
+    else:
+        handle.context = core.spare_context
+        core.spare_context = None
+    return not FREE_THREADED  # where another thread may be in get_context()
+
+
+cdef bint call_in_custom_context(LoopCore core, Handle handle) except -1:
+    try:
+        handle.context.run(handle.callback, *arguments_of(handle))
+        return True
+    except (SystemExit, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        return report_failure(core, handle, error)
+
+
+cdef bint report_pending_failure(LoopCore core, Handle handle) except -1:
+    try:
+        raise_pending()
+    except (SystemExit, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        return report_failure(core, handle, error)
+
+
+cdef bint report_failure(LoopCore core, Handle handle, error) except -1:
+    call = _stdlib.describe_call(core, handle._callback, handle._args)
+    details = {"message": f"Exception in callback {call}", "exception": error, "handle": handle}
+    if handle._source_traceback:
+        details["source_traceback"] = handle._source_traceback
+    core.call_exception_handler(details)
+    return False
+
+
+cdef inline void announce(LoopCore core, Handle handle) noexcept:
+    if core.uv.observer is not None:
+        note_scheduled(core.uv, <str>KIND_NAMES[handle.kind], handle, shown_callback(handle))
+
+
+cdef object shown_callback(Handle handle):
+    """What the tracer names: the program's function, not ours that leads to it."""
+    return handle.callback

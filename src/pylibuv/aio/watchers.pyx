@@ -1,0 +1,364 @@
+# One watcher per descriptor, which transports, sock_* calls and add_reader share.
+#
+# libuv registers a descriptor with the kernel only when it next polls, and aborts if it has been
+# closed by then. So what a watcher wants reaches libuv in the prepare phase, after a last look at
+# the descriptor. Only stopping is done at once, because the caller is about to close it.
+cimport cython
+from cpython.object cimport PyObject
+from libc.errno cimport EBADF, errno
+from posix.fcntl cimport F_GETFL, F_SETFL, O_NONBLOCK, fcntl
+from posix.stat cimport S_ISFIFO, S_ISSOCK, fstat, struct_stat
+from posix.types cimport dev_t, ino_t
+
+from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE, uv_poll_t
+from pylibuv.uv._uv cimport Handle as UvHandle
+
+
+cdef enum:
+    POLL_FAILED = 0x80  # beside libuv's events
+
+
+@cython.final
+@cython.internal
+cdef class Poller(UvHandle):
+    """It outlasts its file: the next one with that number saves the system calls of a new one."""
+
+    cdef Watcher watcher
+
+
+@cython.final
+@cython.internal
+cdef class Watcher:
+    cdef LoopCore core
+    cdef Poller poller
+    cdef Handle reader
+    cdef Handle writer
+    cdef object file  # what the program named the descriptor by
+    cdef object transport  # a weak reference
+    cdef PyObject* next_signalled
+    cdef dev_t device  # with `inode`, which file this is; 0 until it has been looked up
+    cdef ino_t inode
+    cdef int fd
+    cdef unsigned char by_socket  # `file` is a socket.socket, which knows when it is closed
+    cdef unsigned char polled  # the events that libuv has
+    cdef unsigned char stale  # libuv has to be told again, even of the same events
+    cdef unsigned char unproven  # the file may be one that cannot be polled
+    cdef unsigned char changed
+    cdef unsigned char signalled
+    cdef unsigned char lingers
+
+    cdef inline int wanted(self) noexcept:
+        return (
+            (UV_READABLE if self.reader is not None else 0)
+            | (UV_WRITABLE if self.writer is not None else 0)
+        )
+
+    cdef int watch(self, int event, Handle handle) except -1:
+        reveal(<PyObject*>handle)
+        announce(self.core, handle)
+        earlier = self.exchange(event, handle)
+        self.mark_changed()
+        if earlier is not None:
+            cancel_handle(earlier)
+        return 0
+
+    cdef bint unwatch(self, int event) except -1:
+        earlier = self.exchange(event, None)
+        if earlier is None:
+            return False
+        if self.wanted() or not may_use_libuv(self.core):
+            self.mark_changed()
+        else:
+            self.stop()
+        cancel_handle(earlier)
+        return True
+
+    cdef inline Handle exchange(self, int event, Handle handle):
+        cdef Handle earlier
+        with cython.critical_section(self.core):
+            if event == UV_READABLE:
+                earlier, self.reader = self.reader, handle
+            else:
+                earlier, self.writer = self.writer, handle
+        self.core.quiet_polls = 0
+        return earlier
+
+    cdef int mark_changed(self) except -1:
+        with cython.critical_section(self.core):
+            if not self.changed:
+                self.core.changed_watchers.push(self)
+                self.changed = True
+        if self.core.uv.runner != this_thread():
+            return wake(self.core)
+        return request_turn(self.core)
+
+    cdef int stop(self) except -1:
+        if self.poller is not None and self.poller.is_open:
+            if self.core._attached:
+                # Closing a poller later could end the host's watch on a file of the same number.
+                self.close_poller()
+            elif self.polled:
+                self.core.uv.api.uv_poll_stop(<uv_poll_t*>self.poller.raw)
+        self.polled = 0
+        self.by_socket = False
+        self.file = None
+        return 0
+
+    cdef int close_poller(self) except -1:
+        cdef Poller poller = self.poller
+        self.poller = None
+        self.polled = 0
+        if poller is not None and poller.is_open and not poller.loop.inherited():
+            poller.shut()
+        return 0
+
+    cdef int open_poller(self) except -1:
+        """Raises OSError if the file cannot be polled."""
+        cdef Poller poller = Poller.__new__(Poller)
+        cdef int flags = fcntl(self.fd, F_GETFL)
+        cdef uv_poll_t* raw = <uv_poll_t*>poller.allocate(self.core.uv, sizeof(uv_poll_t))
+        if self.polled:
+            self.close_poller()
+        poller.opened(self.core.uv.api.uv_poll_init(self.core.uv.raw, raw, self.fd))
+        if not flags & O_NONBLOCK:
+            fcntl(self.fd, F_SETFL, flags)
+        poller.make_internal()
+        self.core.uv.api.uv_ref(poller.raw)
+        poller.watcher = self
+        self.close_poller()
+        self.poller = poller
+        self.unproven = False
+        return 0
+
+    cdef int update(self) except -1:
+        cdef int wanted = self.wanted()
+        if wanted == self.polled and not self.stale:
+            return 0 if wanted else self.stop()
+        self.stale = False
+        if not wanted:
+            return self.stop()
+        if not self.is_same_file():
+            # As in asyncio, the callbacks of a descriptor that was closed are never called.
+            return self.close_poller()
+        if self.poller is None or self.unproven:
+            try:
+                self.open_poller()
+            except OSError as error:
+                return self.report(error)
+        cdef uv_poll_t* raw = <uv_poll_t*>self.poller.raw
+        cdef int status = self.core.uv.api.uv_poll_start(raw, wanted, on_poll)
+        if status < 0:
+            return self.report(os_error(-status))
+        self.polled = wanted
+        return 0
+
+    cdef int report(self, error) except -1:
+        details = {"message": f"Cannot watch file descriptor {self.fd}", "exception": error}
+        return call_soon_with(self.core, self.core.call_exception_handler, (details,))
+
+    cdef bint is_same_file(self) noexcept:
+        cdef struct_stat found
+        if (self.by_socket and descriptor_of(self.file) != self.fd) or fstat(self.fd, &found) < 0:
+            return False
+        if self.inode == 0 and S_ISSOCK(found.st_mode):
+            self.device, self.inode = found.st_dev, found.st_ino
+        return self.inode == found.st_ino and self.device == found.st_dev
+
+    cdef int identify(self, const struct_stat* found) except -1:
+        """Callbacks that were left on an earlier file of this number are dropped."""
+        cdef bint other = self.inode != found.st_ino or self.device != found.st_dev
+        if other and (self.inode != 0 or descriptor_of_file(self) != self.fd):
+            self.unwatch(UV_READABLE)
+            self.unwatch(UV_WRITABLE)
+        self.device, self.inode = found.st_dev, found.st_ino
+        return 0
+
+
+cdef inline int descriptor_of_file(Watcher watcher) noexcept:
+    return descriptor_of(watcher.file) if watcher.by_socket else -1
+
+
+cdef inline Watcher find_watcher(LoopCore core, Py_ssize_t fd):
+    return <Watcher>core.watchers[fd] if 0 <= fd < len(core.watchers) else None
+
+
+cdef Watcher watcher_at(LoopCore core, int fd):
+    cdef Watcher watcher = find_watcher(core, fd)
+    if watcher is None:
+        watcher = Watcher.__new__(Watcher)
+        watcher.core = core
+        watcher.fd = fd
+        with cython.critical_section(core):
+            while len(core.watchers) <= fd:
+                core.watchers.append(None)
+            core.watchers[fd] = watcher
+    return watcher
+
+
+cdef Watcher watcher_for_socket(LoopCore core, sock, int fd):
+    """`sock` is a socket.socket, which is known to be pollable."""
+    cdef struct_stat found
+    check_open(core)
+    if fd < 0 or descriptor_of(sock) != fd:
+        raise os_error(EBADF)
+    cdef Watcher watcher = watcher_at(core, fd)
+    if watcher.file is sock and watcher.by_socket:
+        return watcher
+    if not watcher.wanted():
+        watcher.inode = 0
+    elif fstat(fd, &found) == 0:
+        watcher.identify(&found)
+    watcher.file = sock
+    watcher.by_socket = watcher.stale = True
+    return watcher
+
+
+cdef Watcher watcher_for_file(LoopCore core, file):
+    """Raises as asyncio's selector does, for a closed descriptor or a regular file."""
+    cdef struct_stat found
+    check_open(core)
+    cdef int fd = descriptor_named(core, file)
+    if fstat(fd, &found) < 0:
+        raise os_error(errno)
+    cdef Watcher watcher = watcher_at(core, fd)
+    watcher.identify(&found)
+    cdef bint pollable = (
+        (S_ISSOCK(found.st_mode) or S_ISFIFO(found.st_mode)) and not fcntl(fd, F_GETFL) & O_PATH
+    )
+    if not pollable:  # or not known to be: libuv finds out when it opens a poller
+        watcher.unproven = not may_use_libuv(core)
+        if not watcher.unproven:
+            watcher.open_poller()
+    if not watcher.wanted():
+        watcher.by_socket = False
+        watcher.file = file
+    watcher.stale = True  # some kinds of file share an inode, so it may be another
+    return watcher
+
+
+cdef Py_ssize_t descriptor_named(LoopCore core, file) except -1:
+    cdef Watcher watcher
+    try:
+        fd = file if isinstance(file, int) else int(file.fileno())
+    except (AttributeError, TypeError, ValueError):
+        fd = None
+    if fd is not None and fd >= 0:
+        return fd
+    for watcher in core.watchers:  # a file object can be removed after it was closed
+        if watcher is not None and watcher.file is file and watcher.wanted():
+            return watcher.fd
+    if fd is None:
+        raise ValueError(f"Invalid file object: {file!r}")
+    raise ValueError(f"Invalid file descriptor: {fd}")
+
+
+def watch_file(LoopCore core not None, file, bint writing, callback, tuple args not None):
+    cdef Watcher watcher = watcher_for_file(core, file)
+    cdef Handle handle = make_handle(
+        core, WRITER if writing else READER, callback, PySequence_Fast_ITEMS(args), len(args), None
+    )
+    watcher.watch(UV_WRITABLE if writing else UV_READABLE, handle)
+    return handle
+
+
+def unwatch_file(LoopCore core not None, file, bint writing):
+    if not core.is_open:
+        return False
+    cdef Watcher watcher = find_watcher(core, descriptor_named(core, file))
+    return watcher is not None and watcher.unwatch(UV_WRITABLE if writing else UV_READABLE)
+
+
+def watched_files(LoopCore core not None, fd=None):
+    """(descriptor, file, reader, writer) for each watched descriptor, or for the one given."""
+    cdef Watcher watcher
+    return [
+        (watcher.fd, watcher.file, watcher.reader, watcher.writer)
+        for watcher in (core.watchers if fd is None else [find_watcher(core, fd)])
+        if watcher is not None and watcher.wanted()
+    ]
+
+
+cdef int update_watchers(LoopCore core) except -1:
+    cdef Watcher watcher
+    while core.changed_watchers.size:
+        with cython.critical_section(core):
+            watcher = <Watcher>core.changed_watchers.take_first()
+            drop(<PyObject*>watcher)
+            watcher.changed = False
+        watcher.update()
+    return 0
+
+
+cdef int renew_watchers(LoopCore core) except -1:
+    """The loop has moved to another libuv loop."""
+    cdef Watcher watcher
+    forget_signalled(core)
+    for watcher in core.watchers:
+        if watcher is not None:
+            watcher.close_poller()
+            watcher.mark_changed()
+    return 0
+
+
+cdef int close_watchers(LoopCore core) except -1:
+    cdef Watcher watcher
+    cdef list watchers = [watcher for watcher in core.watchers if watcher is not None]
+    for watcher in watchers:
+        watcher.close_poller()
+    forget_signalled(core)
+    core.changed_watchers.clear()
+    core.watchers = []
+    for watcher in watchers:
+        watcher.by_socket = False
+        watcher.reader = watcher.writer = watcher.file = None
+    return 0
+
+
+cdef void on_poll(uv_poll_t* raw, int status, int events) noexcept nogil:
+    note_signalled((<Poller>raw.data).watcher, status, events)
+
+
+cdef inline void note_signalled(Watcher watcher, int status, int events) noexcept nogil:
+    if status < 0:
+        # An error on the descriptor, which is for its callbacks to find. libuv has stopped.
+        events = UV_READABLE | UV_WRITABLE | POLL_FAILED
+    if events and not watcher.signalled:
+        watcher.next_signalled = NULL
+        if watcher.core.first_signalled == NULL:
+            watcher.core.first_signalled = <PyObject*>watcher
+        else:
+            (<Watcher>watcher.core.last_signalled).next_signalled = <PyObject*>watcher
+        watcher.core.last_signalled = <PyObject*>watcher
+        watcher.core.turn_wanted = True
+    watcher.signalled |= events
+
+
+cdef inline int take_signalled(LoopCore core, Watcher watcher) except -1:
+    cdef int events = watcher.signalled
+    core.first_signalled = watcher.next_signalled
+    watcher.signalled = 0
+    if events & POLL_FAILED:
+        watcher.stale = True
+        watcher.mark_changed()
+    return events
+
+
+cdef bint queue_signalled(LoopCore core) except -1:
+    """Queue the callbacks of the descriptors that are ready; false if there is none."""
+    cdef Watcher watcher
+    cdef int events = 0
+    with cython.critical_section(core):
+        while core.first_signalled != NULL:
+            watcher = <Watcher>core.first_signalled
+            events = take_signalled(core, watcher)
+            if events & UV_READABLE and watcher.reader is not None:
+                core.ready.push(watcher.reader)
+            if events & UV_WRITABLE and watcher.writer is not None:
+                core.ready.push(watcher.writer)
+    return events != 0
+
+
+cdef int forget_signalled(LoopCore core) except -1:
+    while core.first_signalled != NULL:
+        take_signalled(core, <Watcher>core.first_signalled)
+    return 0
