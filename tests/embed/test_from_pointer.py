@@ -10,10 +10,10 @@ import time
 import weakref
 
 import pytest
-from support import native
-from support.child import output_of
 
 from pylibuv import uv
+from support import native
+from support.child import output_of
 
 UV_EBUSY = -16
 WALK_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)

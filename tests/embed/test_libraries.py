@@ -5,10 +5,10 @@ import re
 import shutil
 
 import pytest
-from support import native
-from support.child import output_of
 
 from pylibuv import uv
+from support import native
+from support.child import output_of
 
 # From 1.48 on, due timers leave the heap before the first one runs. A copy whose inner calls went
 # to an older libuv fires a timer that was closed meanwhile.

@@ -133,7 +133,17 @@
     PYLIBUV_UV_1_49(PYLIBUV_IF_1_49(KNOWN, UNKNOWN)) \
     PYLIBUV_UV_1_50(PYLIBUV_IF_1_50(KNOWN, UNKNOWN))
 
+#ifdef __cplusplus
+extern "C++" {
+template <class Function> Function* pylibuv_slot_type(Function*);
+/* In C++ uv.h overloads this one function, so its type cannot be deduced. */
+typedef int pylibuv_tty_set_mode(uv_tty_t*, uv_tty_mode_t);
+pylibuv_tty_set_mode* pylibuv_slot_type(pylibuv_tty_set_mode*);
+}
+#define PYLIBUV_TYPED_SLOT(name) decltype(pylibuv_slot_type(::name)) name;
+#else
 #define PYLIBUV_TYPED_SLOT(name) __typeof__(name)* name;
+#endif
 #define PYLIBUV_UNTYPED_SLOT(name) void (*name)(void);
 
 typedef struct pylibuv_uv_table {

@@ -1,0 +1,8 @@
+"""The C API of pylibuv.h, and what a foreign event loop needs to host ours."""
+
+include "guest.pyx"
+include "link.pyx"
+include "scope.pyx"
+include "jobs.pyx"
+include "stepping.pyx"
+include "capsule.pyx"

@@ -1,0 +1,105 @@
+/* The entries of the C API. Each takes the GIL, and calls its Cython namesake in `with_gil`. */
+#ifndef PYLIBUV_ENTRIES_H
+#define PYLIBUV_ENTRIES_H
+
+#include <pthread.h>
+
+#include "pylibuv.h"
+
+/* What a pylibuv_scope really holds. */
+typedef struct open_scope {
+    PyObject* outer_loop;
+    int stands_in_for_run;
+    PyGILState_STATE gil;
+} __attribute__((may_alias)) open_scope;
+
+_Static_assert(sizeof(open_scope) <= sizeof(pylibuv_scope), "callers fixed the size of a scope");
+
+static pylibuv_api with_gil;
+
+static void finish_entry(PyGILState_STATE gil, int failed) {
+    if (failed && gil == PyGILState_UNLOCKED)
+        PyErr_WriteUnraisable(NULL);
+    PyGILState_Release(gil);
+}
+
+#define ENTRY(name, result_type, failure, parameters, arguments) \
+    static result_type name##_entry parameters { \
+        if (!Py_IsInitialized()) \
+            return failure; \
+        PyGILState_STATE gil = PyGILState_Ensure(); \
+        result_type result = with_gil.name arguments; \
+        finish_entry(gil, result == failure); \
+        return result; \
+    }
+#define PLAIN_ENTRY(name) ENTRY(name, int, -1, (pylibuv_loop * loop), (loop))
+#define QUEUE_ENTRY(name) \
+    ENTRY(name, int, -1, (pylibuv_loop * loop, pylibuv_cb cb, void* data), (loop, cb, data))
+#define SETTLE_ENTRY(name) \
+    ENTRY(name, int, -1, (pylibuv_loop * loop, PyObject * to, PyObject * with), (loop, to, with))
+
+ENTRY(join, pylibuv_loop*, NULL, (PyObject * loop), (loop))
+ENTRY(attach, pylibuv_loop*, NULL, (uv_loop_t * raw, const pylibuv_uv_table* table), (raw, table))
+PLAIN_ENTRY(detach)
+PLAIN_ENTRY(retain)
+PLAIN_ENTRY(release)
+PLAIN_ENTRY(ref)
+PLAIN_ENTRY(unref)
+QUEUE_ENTRY(next_tick)
+QUEUE_ENTRY(queue_microtask)
+QUEUE_ENTRY(set_immediate)
+ENTRY(new_promise, PyObject*, NULL, (pylibuv_loop * loop), (loop))
+SETTLE_ENTRY(resolve)
+SETTLE_ENTRY(reject)
+PLAIN_ENTRY(backend_fd)
+ENTRY(backend_timeout, int, -1, (pylibuv_loop * loop, int* milliseconds), (loop, milliseconds))
+PLAIN_ENTRY(step)
+PLAIN_ENTRY(wake)
+
+static int enter_scope_entry(pylibuv_loop* loop, pylibuv_scope* scope) {
+    if (!Py_IsInitialized())
+        return -1;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    if (with_gil.enter_scope(loop, scope) < 0) {
+        finish_entry(gil, 1);
+        return -1;
+    }
+    ((open_scope*)scope)->gil = gil;
+    return 0;
+}
+
+static void leave_scope_entry(pylibuv_loop* loop, pylibuv_scope* scope) {
+    PyGILState_STATE gil = ((open_scope*)scope)->gil;
+    with_gil.leave_scope(loop, scope);
+    PyGILState_Release(gil);
+}
+
+static int post_entry(pylibuv_loop* loop, pylibuv_cb callback, void* data) {
+    return with_gil.post(loop, callback, data); /* the one that needs no GIL */
+}
+
+static const pylibuv_api entries = {
+    .version = PYLIBUV_API_VERSION,
+    .join = join_entry,
+    .attach = attach_entry,
+    .detach = detach_entry,
+    .retain = retain_entry,
+    .release = release_entry,
+    .ref = ref_entry,
+    .unref = unref_entry,
+    .enter_scope = enter_scope_entry,
+    .leave_scope = leave_scope_entry,
+    .next_tick = next_tick_entry,
+    .queue_microtask = queue_microtask_entry,
+    .set_immediate = set_immediate_entry,
+    .post = post_entry,
+    .new_promise = new_promise_entry,
+    .resolve = resolve_entry,
+    .reject = reject_entry,
+    .backend_fd = backend_fd_entry,
+    .backend_timeout = backend_timeout_entry,
+    .step = step_entry,
+    .wake = wake_entry,
+};
+
+#endif

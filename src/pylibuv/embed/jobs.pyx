@@ -1,0 +1,105 @@
+# C callbacks in the Node layer's queues, and settling promises and futures.
+cimport cython
+from cpython.object cimport PyObject
+
+from pylibuv.embed cimport pylibuv_cb, pylibuv_loop
+from pylibuv.uv._uv cimport Loop, swap_running_loop
+
+
+@cython.internal
+cdef class Job:
+    """A C callback, as a Python callable."""
+
+    cdef Link link
+    cdef pylibuv_cb callback
+    cdef void* data
+
+    def __call__(self):
+        self.finish(0)
+
+    def __repr__(self):
+        return f"<C callback {<size_t><void*>self.callback:#x}>"
+
+    cdef int finish(self, int status) except -1:
+        cdef Link link = self.link
+        if link is not None:
+            self.link = None
+            del link.jobs[self]
+            self.callback(&link.box.loop, self.data, status)
+            raise_if_set()
+        return 0
+
+
+cdef object node_module = None
+
+
+cdef object node_layer():
+    """Imported on first use, so that C code which has no use for it does not pay for it."""
+    global node_module
+    if node_module is None:
+        from pylibuv.node import _sched as node_module
+    return node_module
+
+
+cdef int enqueue(queue_on, pylibuv_loop* loop, pylibuv_cb callback, void* data) except -1:
+    if callback == NULL:
+        raise TypeError("the callback must not be NULL")
+    cdef Link link = link_of(loop)
+    claim(link.loop)
+    cdef Job job = Job.__new__(Job)
+    job.callback = callback
+    job.data = data
+    queue_on(link.loop, job)
+    link.jobs[job] = None
+    job.link = link
+    return 0
+
+
+cdef int next_tick(pylibuv_loop* loop, pylibuv_cb callback, void* data) except -1:
+    return enqueue(node_layer()._tick_on, loop, callback, data)
+
+
+cdef int queue_microtask(pylibuv_loop* loop, pylibuv_cb callback, void* data) except -1:
+    return enqueue(node_layer()._microtask_on, loop, callback, data)
+
+
+cdef int set_immediate(pylibuv_loop* loop, pylibuv_cb callback, void* data) except -1:
+    return enqueue(node_layer()._immediate_on, loop, callback, data)
+
+
+cdef object new_promise(pylibuv_loop* loop):
+    claim(<Loop>loop.object)
+    cdef PyObject* outer = swap_running_loop(loop.object)
+    try:
+        return node_layer().Promise.with_resolvers()[0]
+    finally:
+        swap_running_loop(outer)
+
+
+cdef int settle(pylibuv_loop* loop, PyObject* given, bint fulfilled, value) except -1:
+    claim(<Loop>loop.object)
+    target = None if given == NULL else <object>given
+    if not fulfilled and not isinstance(value, BaseException):
+        raise TypeError(f"the reason must be an exception, not {type(value).__name__}")
+    if hasattr(target, "set_result"):
+        if not target.done():
+            (target.set_result if fulfilled else target.set_exception)(value)
+    elif isinstance(target, node_layer().Promise):
+        node_layer()._settle(target, fulfilled, value)
+    else:
+        raise TypeError(f"expected a promise or a future, not {type(target).__name__}")
+    return 0
+
+
+cdef int resolve(pylibuv_loop* loop, PyObject* target, PyObject* value) except -1:
+    return settle(loop, target, True, None if value == NULL else <object>value)
+
+
+cdef int reject(pylibuv_loop* loop, PyObject* target, PyObject* exception) except -1:
+    if exception != NULL:
+        return settle(loop, target, False, <object>exception)
+    try:
+        raise_if_set()
+    except BaseException as error:
+        return settle(loop, target, False, error)
+    raise TypeError("pylibuv_reject was given no exception, and none is set")

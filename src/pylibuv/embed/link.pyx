@@ -1,0 +1,158 @@
+# What stands behind a pylibuv_loop pointer.
+import sys
+import weakref
+
+cimport cython
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_DECREF, Py_INCREF
+
+from pylibuv.embed cimport pylibuv_api, pylibuv_cb, pylibuv_loop
+from pylibuv.uv._libuv cimport pylibuv_uv_table, uv_loop_t
+from pylibuv.uv._uv cimport LOOP_OPEN, Handle, Loop, borrow_loop, running_loop
+
+
+cdef extern from "mailbox.h" nogil:
+    enum:
+        UV_ECANCELED
+        UV_EINVAL
+
+    ctypedef struct mailbox:
+        pylibuv_loop loop
+        void* link
+
+    ctypedef struct mailbox_bell:
+        pass
+
+    int open_mailbox(mailbox* box, mailbox_bell* bell)
+    int post_letter(mailbox* box, pylibuv_cb callback, void* data)
+    void seal_mailbox(mailbox* box)
+
+cdef extern from "mailbox.h":
+    void deliver_letters(mailbox* box)
+
+cdef extern from "entries.h":
+    const pylibuv_api entries
+
+# By the id of their loop, which holds its link until it closes.
+cdef object links = weakref.WeakValueDictionary()
+
+
+@cython.internal
+cdef class Link(Handle):
+    """The async handle that posts arrive on. C's references to the loop are references to this."""
+
+    cdef mailbox box
+    cdef Py_ssize_t holds
+    cdef dict jobs  # those still queued, as an ordered set
+    cdef Guest guest
+
+    def __init__(self, Loop loop):
+        self.jobs = {}
+        cdef mailbox_bell* bell = <mailbox_bell*>self.allocate(loop, sizeof(mailbox_bell))
+        self.box.loop = pylibuv_loop(&entries, loop.raw, loop.api, <PyObject*>loop)
+        self.box.link = <void*>self
+        self.opened(open_mailbox(&self.box, bell))
+        self.make_internal()
+        loop.lent = True
+
+    cdef int shut(self) except -1:
+        seal_mailbox(&self.box)
+        return Handle.shut(self)
+
+    cdef int closing(self) except -1:
+        cdef Job job
+        self.guest = None
+        for job in list(self.jobs):
+            try:
+                job.finish(UV_ECANCELED)
+            except BaseException as error:
+                self.loop.fail(error)
+        deliver_letters(&self.box)
+        return 0
+
+
+cdef inline Link link_of(pylibuv_loop* loop):
+    return <Link>(<mailbox*>loop).link
+
+
+cdef pylibuv_loop* new_reference(Loop loop) except NULL:
+    claim(loop)
+    cdef Link link = links.get(id(loop))
+    if link is None:
+        link = links[id(loop)] = Link(loop)
+    Py_INCREF(link)
+    return &link.box.loop
+
+
+cdef Loop current_loop():
+    if running_loop() is not None:
+        return running_loop()
+    # A loop that is attached counts as running between its callbacks too.
+    asyncio = sys.modules.get("asyncio")
+    loop = None if asyncio is None else getattr(asyncio._get_running_loop(), "uv", None)
+    if loop is None:
+        raise RuntimeError("no pylibuv loop is running in this thread")
+    return loop
+
+
+cdef pylibuv_loop* join(PyObject* given) except NULL:
+    named = None if given == NULL else <object>given
+    loop = current_loop() if named is None else named
+    if not isinstance(loop, Loop):
+        loop = getattr(loop, "uv", None)
+    if not isinstance(loop, Loop):
+        raise TypeError(f"expected a pylibuv.uv.Loop or a pylibuv.Loop, not {named!r}")
+    return new_reference(loop)
+
+
+cdef pylibuv_loop* attach(uv_loop_t* raw, const pylibuv_uv_table* table) except NULL:
+    return new_reference(borrow_loop(raw, table))
+
+
+cdef int detach(pylibuv_loop* reference) except -1:
+    cdef Loop loop = link_of(reference).loop
+    if not loop.borrowed:
+        raise RuntimeError("cannot detach from a loop that belongs to Python")
+    if loop.state == LOOP_OPEN:
+        claim(loop)
+        loop.close()
+    return 0
+
+
+cdef int retain(pylibuv_loop* loop) except -1:
+    Py_INCREF(link_of(loop))
+    return 0
+
+
+cdef int release(pylibuv_loop* loop) except -1:
+    Py_DECREF(link_of(loop))
+    return 0
+
+
+cdef int ref(pylibuv_loop* loop) except -1:
+    cdef Link link = link_of(loop)
+    claim(link.loop)
+    link.holds += 1
+    link.loop.api.uv_ref(link.raw)
+    return 0
+
+
+cdef int unref(pylibuv_loop* loop) except -1:
+    cdef Link link = link_of(loop)
+    if link.loop.state != LOOP_OPEN:
+        return 0
+    claim(link.loop)
+    if link.holds == 0:
+        raise RuntimeError("pylibuv_unref was called more often than pylibuv_ref")
+    link.holds -= 1
+    if link.holds == 0:
+        link.loop.api.uv_unref(link.raw)
+    return 0
+
+
+cdef int post(pylibuv_loop* loop, pylibuv_cb callback, void* data) noexcept nogil:
+    if callback == NULL:
+        return UV_EINVAL
+    if (<Loop>loop.object).inherited():
+        return UV_ECANCELED
+    return post_letter(<mailbox*>loop, callback, data)

@@ -1,0 +1,65 @@
+# Callback scopes that C opens.
+from cpython.object cimport PyObject
+from libc.stdint cimport uintptr_t
+
+from pylibuv.embed cimport pylibuv_loop, pylibuv_scope
+from pylibuv.uv._uv cimport (
+    LOOP_OPEN,
+    Loop,
+    enter_scope,
+    keep_thread_state,
+    leave_scope,
+    swap_running_loop,
+)
+
+
+cdef extern from "entries.h":
+    ctypedef struct open_scope:
+        PyObject* outer_loop
+        bint stands_in_for_run
+
+    uintptr_t pthread_self()
+
+cdef extern from "Python.h":
+    PyObject* raise_if_set "PyErr_Occurred"() except *
+
+
+cdef int claim(Loop loop) except -1:
+    """`Loop.check` for a call from C, where a host may have moved its loop to another thread."""
+    if loop.borrowed and loop.state == LOOP_OPEN and loop.depth == 0:
+        loop.owner = loop.runner = <uintptr_t>pthread_self()
+        keep_thread_state()
+    return loop.check()
+
+
+cdef int enter(pylibuv_loop* reference, pylibuv_scope* memory) except -1:
+    cdef open_scope* scope = <open_scope*>memory
+    cdef Loop loop = <Loop>reference.object
+    scope.stands_in_for_run = False
+    if loop.state == LOOP_OPEN:
+        claim(loop)
+        if loop.runner == 0:
+            # Between runs: keep other threads off the loop, and its clock right, as a run would.
+            scope.stands_in_for_run = True
+            loop.runner = loop.owner
+            loop.api.uv_update_time(loop.raw)
+    retain(reference)
+    scope.outer_loop = swap_running_loop(reference.object)
+    enter_scope(loop, "c", link_of(reference), None)
+    return 0
+
+
+cdef void leave(pylibuv_loop* reference, pylibuv_scope* memory) noexcept:
+    cdef open_scope* scope = <open_scope*>memory
+    cdef Loop loop = <Loop>reference.object
+    cdef bint ok = True
+    try:
+        raise_if_set()
+    except BaseException as error:
+        ok = False
+        loop.report(error)
+    leave_scope(loop, ok)
+    if scope.stands_in_for_run:
+        loop.runner = 0
+    swap_running_loop(scope.outer_loop)
+    release(reference)

@@ -1,0 +1,41 @@
+# A foreign event loop that is written in C.
+from cpython.object cimport PyObject
+
+from pylibuv.embed cimport pylibuv_loop
+
+
+cdef extern from "Python.h":
+    void PyErr_SetObject(object kind, object error)
+    void PyErr_WriteUnraisable(PyObject* where)
+
+
+cdef Guest guest_of(pylibuv_loop* loop):
+    cdef Link link = link_of(loop)
+    if link.guest is None:
+        link.guest = Guest(link.loop)
+    return link.guest
+
+
+cdef int backend_fd(pylibuv_loop* loop) except -1:
+    return guest_of(loop).backend_fd
+
+
+cdef int backend_timeout(pylibuv_loop* loop, int* milliseconds) except -1:
+    milliseconds[0] = guest_of(loop).backend_timeout
+    return 0
+
+
+cdef int step(pylibuv_loop* loop) except -1:
+    cdef Guest guest = guest_of(loop)
+    guest.require_idle()
+    try:
+        return guest.step()
+    except BaseException as error:
+        PyErr_SetObject(type(error), error)
+        PyErr_WriteUnraisable(NULL)
+    return guest.loop.alive
+
+
+cdef int wake(pylibuv_loop* loop) except -1:
+    guest_of(loop).wake()
+    return 0
