@@ -72,7 +72,7 @@ cdef extern from "pylibuv_table.h" nogil:
         size_t (*uv_loop_size)() noexcept
         int (*uv_loop_init)(uv_loop_t*) noexcept
         int (*uv_loop_close)(uv_loop_t*) noexcept
-        int (*uv_loop_alive)(const uv_loop_t*) noexcept
+        int (*uv_loop_alive)(const uv_loop_t*) noexcept nogil
         int (*uv_loop_configure)(uv_loop_t*, uv_loop_option, ...) noexcept
         int (*uv_loop_fork)(uv_loop_t*) noexcept
         int (*uv_run)(uv_loop_t*, uv_run_mode) noexcept
@@ -82,7 +82,7 @@ cdef extern from "pylibuv_table.h" nogil:
         int (*uv_backend_fd)(const uv_loop_t*) noexcept
         int (*uv_backend_timeout)(const uv_loop_t*) noexcept
         void (*uv_walk)(uv_loop_t*, uv_walk_cb, void*) noexcept
-        uint64_t (*uv_metrics_idle_time)(uv_loop_t*) noexcept
+        uint64_t (*uv_metrics_idle_time)(uv_loop_t*) noexcept nogil
         int (*uv_metrics_info)(uv_loop_t*, uv_metrics_t*) noexcept
 
         void (*uv_ref)(uv_handle_t*) noexcept
@@ -106,7 +106,7 @@ cdef extern from "pylibuv_table.h" nogil:
         int (*uv_idle_stop)(uv_idle_t*) noexcept nogil
         int (*uv_prepare_init)(uv_loop_t*, uv_prepare_t*) noexcept
         int (*uv_prepare_start)(uv_prepare_t*, uv_prepare_cb) noexcept
-        int (*uv_prepare_stop)(uv_prepare_t*) noexcept
+        int (*uv_prepare_stop)(uv_prepare_t*) noexcept nogil
         int (*uv_check_init)(uv_loop_t*, uv_check_t*) noexcept
         int (*uv_check_start)(uv_check_t*, uv_check_cb) noexcept
         int (*uv_check_stop)(uv_check_t*) noexcept

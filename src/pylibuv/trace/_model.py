@@ -1,0 +1,187 @@
+"""What a trace holds. Times are nanoseconds from its start, and no two events share one."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+PHASES = (
+    *("outside", "timers", "pending", "idle", "prepare"),
+    *("poll", "poll or pending", "check", "close", "unknown"),
+)
+
+
+class Location(NamedTuple):
+    """A line of the program."""
+
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass(slots=True)
+class Job:
+    """A callback that was scheduled and has not run."""
+
+    loop: int
+    kind: str
+    name: str
+    definition: Location | None
+    origin: Location | None
+    scheduler: int | None
+    scheduled: int | None
+    cancelled: int | None
+
+
+@dataclass(slots=True)
+class Callback:
+    """A callback that ran."""
+
+    loop: int
+    kind: str
+    name: str
+    definition: Location | None
+    origin: Location | None
+    scheduler: int | None
+    scheduled: int | None
+    number: int
+    turn: int
+    phase: str
+    visit: int
+    parent: int | None
+    depth: int
+    start: int
+    end: int
+    raised: bool
+    internal: bool
+    output: str = ""
+
+    @property
+    def waited(self) -> int | None:
+        return None if self.scheduled is None else self.start - self.scheduled
+
+    @property
+    def ran(self) -> int:
+        return self.end - self.start
+
+
+@dataclass(slots=True)
+class Write:
+    """Text written to `sys.stdout` or `sys.stderr`."""
+
+    time: int
+    callback: int | None
+    stream: str
+    text: str
+    location: Location | None
+
+
+@dataclass(slots=True)
+class Run:
+    """A call of `uv.Loop.run` that the program made itself."""
+
+    loop: int
+    mode: str
+    start: int
+    end: int
+    alive: bool
+
+
+@dataclass
+class Contents:
+    callbacks: list[Callback]
+    never_ran: list[Job]
+    writes: list[Write]
+    runs: list[Run]
+    libuv: dict[int, str]
+    dropped: int
+    dropped_output: int
+    title: str = ""
+    error: str | None = None
+    sources: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        texts: dict[int | None, list[str]] = {}
+        for write in self.writes:
+            texts.setdefault(write.callback, []).append(write.text)
+        for callback in self.callbacks:
+            callback.output = "".join(texts.get(callback.number, ()))
+
+    def callback(self, number: int | None) -> Callback | None:
+        """The callback with that number, unless it was dropped."""
+        if number is None or not 0 <= number - self.dropped < len(self.callbacks):
+            return None
+        return self.callbacks[number - self.dropped]
+
+    def locations(self) -> Iterator[Location | None]:
+        jobs: list[Callback | Job] = [*self.callbacks, *self.never_ran]
+        for job in jobs:
+            yield job.definition
+            yield job.origin
+        for write in self.writes:
+            yield write.location
+
+    def file_labels(self) -> dict[str, str]:
+        """For each file, its base name if that is enough to tell it from the others."""
+        files = dict.fromkeys(location.file for location in self.locations() if location)
+        uses = Counter(map(os.path.basename, files))
+        return {f: os.path.basename(f) if uses[os.path.basename(f)] == 1 else f for f in files}
+
+
+@dataclass(slots=True)
+class Step:
+    """A row of a trace: a callback, the return of a run, or output that follows neither.
+
+    A return has what the program printed after it.
+    """
+
+    time: int
+    callback: Callback | None = None
+    run: Run | None = None
+    resumed: bool = False  # the callback started earlier, and others have run inside it since
+    writes: tuple[Write, ...] | list[Write] = ()
+
+    @property
+    def kind(self) -> str:
+        return self.callback.kind if self.callback else "return" if self.run else "output"
+
+    @property
+    def name(self) -> str:
+        if self.run:
+            return f"run({self.run.mode}) → {self.run.alive}"
+        if self.callback is None:
+            return "(no callback)"
+        return self.callback.name + (" (continued)" if self.resumed else "")
+
+    @property
+    def phase(self) -> str:
+        return self.callback.phase if self.callback else "outside"
+
+    @property
+    def text(self) -> str:
+        return "".join([write.text for write in self.writes])
+
+
+def steps_of(contents: Contents) -> list[Step]:
+    events: list[tuple[int, Step | Write]] = [
+        *((callback.start, Step(callback.start, callback)) for callback in contents.callbacks),
+        *((run.end, Step(run.end, run=run)) for run in contents.runs),
+        *((write.time, write) for write in contents.writes),
+    ]
+    events.sort(key=lambda event: event[0])
+    steps: list[Step] = []
+    for time, event in events:
+        if isinstance(event, Step):
+            steps.append(event)
+            continue
+        owner = contents.callback(event.callback)
+        if not steps or not (steps[-1].run or steps[-1].callback is owner):
+            steps.append(Step(time, owner, resumed=owner is not None))
+        if isinstance(steps[-1].writes, list):
+            steps[-1].writes.append(event)
+        else:
+            steps[-1].writes = [event]
+    return steps

@@ -1,0 +1,10 @@
+"""The parts of tracing and loop health that run per callback or per turn."""
+
+include "links.pyx"
+include "sites.pyx"
+include "phases.pyx"
+include "recorder.pyx"
+include "watch.pyx"
+include "vitals.pyx"
+include "sentry.pyx"
+include "census.pyx"

@@ -1,0 +1,83 @@
+"""Colours and columns for a terminal. A program's own text never acts on it."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+DIM, BOLD, RED, GREEN, YELLOW = "2", "1", "31", "32", "33"
+_PHASE_COLORS = {
+    "timers": YELLOW,
+    "pending": "94",
+    "idle": "96",
+    "prepare": "96",
+    "poll": "94",
+    "poll or pending": "94",
+    "check": GREEN,
+    "close": RED,
+}
+_KIND_COLORS = {"tick": "95", "microtask": "36"}
+# A longer cell pushes the rest of its own row aside, and not every row.
+_WIDEST_COLUMN = 44
+
+# Text and its style.
+Cell = tuple[str, str]
+BLANK: Cell = ("", "")
+
+
+def phase_color(phase: str) -> str:
+    return _PHASE_COLORS.get(phase, DIM)
+
+
+def kind_color(kind: str, phase: str) -> str:
+    return _KIND_COLORS.get(kind) or _PHASE_COLORS.get(phase, "")
+
+
+def visible(text: str) -> str:
+    """Spell out escapes and other control characters."""
+    if text.isprintable():
+        return text
+    return "".join([c if c.isprintable() else ascii(c)[1:-1] for c in text.expandtabs(4)])
+
+
+def printed_lines(text: str) -> list[str]:
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+
+
+def paint(text: str, style: str, color: bool) -> str:
+    return f"\x1b[{style}m{text}\x1b[0m" if color and style and text else text
+
+
+def width_of(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        2 if unicodedata.east_asian_width(c) in "WF" else not unicodedata.combining(c) for c in text
+    )
+
+
+def columns(
+    rows: Sequence[Sequence[Cell]], color: bool, right_aligned: Sequence[int] = ()
+) -> Iterator[str]:
+    shown = [[visible(text) for text, _ in row] for row in rows]
+    widths = [
+        min(max(map(width_of, set(column))), _WIDEST_COLUMN) for column in zip(*shown, strict=True)
+    ]
+    for row, texts in zip(rows, shown, strict=True):
+        parts = []
+        for index, text in enumerate(texts):
+            if widths[index]:
+                gap = " " * (widths[index] - width_of(text))
+                text = paint(text, row[index][1], color)
+                parts.append(gap + text if index in right_aligned else text + gap)
+        yield "  ".join(parts).rstrip()
+
+
+def duration(nanoseconds: float) -> str:
+    value, unit = nanoseconds / 1000, "µs"
+    for larger in "ms", "s":
+        if value >= 1000:
+            value, unit = value / 1000, larger
+    return f"{value:,.{1 if value < 100 else 0}f} {unit}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,72 @@
+# A loop has one slot for an observer. Ours form a chain there, so that several can look at once.
+cimport cython
+from libc.stdint cimport uint64_t, uintptr_t
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+
+from pylibuv.uv._uv cimport Loop, Observer, Source, running_loop
+
+
+cdef extern from "<pthread.h>" nogil:
+    uintptr_t this_thread "(uintptr_t)pthread_self"()
+
+
+cdef class Link(Observer):
+    """Passes everything on. A subclass calls these methods from its own."""
+
+    cdef Observer next
+
+    cdef void join(self, Loop loop) noexcept:
+        with cython.critical_section(loop):
+            self.next = loop.observer
+            loop.observer = self
+
+    cdef void leave(self, Loop loop) noexcept:
+        """Only on the loop's thread, which reads the slot without a lock."""
+        cdef Observer link
+        with cython.critical_section(loop):
+            link = loop.observer
+            if link is self:
+                loop.observer = self.next
+            while isinstance(link, Link):
+                if (<Link>link).next is self:
+                    (<Link>link).next = self.next
+                link = (<Link>link).next
+
+    cdef void scheduled(self, str kind, job, callback) noexcept:
+        if self.next is not None:
+            self.next.scheduled(kind, job, callback)
+
+    cdef void entered(self, str kind, job, callback) noexcept:
+        if self.next is not None:
+            self.next.entered(kind, job, callback)
+
+    cdef void left(self, bint ok) noexcept:
+        if self.next is not None:
+            self.next.left(ok)
+
+    cdef void cancelled(self, job) noexcept:
+        if self.next is not None:
+            self.next.cancelled(job)
+
+    cdef void dispatched(self, Source source, bint closing) noexcept:
+        if self.next is not None:
+            self.next.dispatched(source, closing)
+
+    cdef void run_began(self) noexcept:
+        if self.next is not None:
+            self.next.run_began()
+
+    cdef void run_ended(self, bint alive) noexcept:
+        if self.next is not None:
+            self.next.run_ended(alive)
+
+
+cdef inline uint64_t monotonic() noexcept nogil:
+    cdef timespec now
+    clock_gettime(CLOCK_MONOTONIC, &now)
+    return <uint64_t>now.tv_sec * 1_000_000_000 + now.tv_nsec
+
+
+def current_loop():
+    """The loop whose run or callback this thread is in, or None."""
+    return running_loop()

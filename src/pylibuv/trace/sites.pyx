@@ -1,0 +1,168 @@
+# What a callback is called, and which line of the program is at work.
+#
+# Only code objects and strings are kept. Holding a callback or a frame would change when the
+# program's objects die.
+import os
+from functools import partial
+from types import BuiltinFunctionType, CoroutineType, FunctionType, MethodType
+
+cimport cython
+from cpython.object cimport Py_TYPE, PyObject
+from cpython.ref cimport Py_XDECREF
+from libc.string cimport strcmp
+
+
+cdef extern from "Python.h":
+    ctypedef struct PyFrameObject
+    ctypedef struct PyCodeObject:
+        PyObject* co_filename
+        PyObject* co_qualname
+        int co_firstlineno
+    ctypedef struct PyFunctionObject:
+        PyObject* func_code
+        PyObject* func_qualname
+    ctypedef struct PyMethodDef:
+        const char* ml_name
+    ctypedef struct PyCFunctionObject:
+        PyMethodDef* m_ml
+
+    PyFrameObject* PyEval_GetFrame()
+    PyFrameObject* PyFrame_GetBack(PyFrameObject*)
+    PyCodeObject* PyFrame_GetCode(PyFrameObject*)
+    int PyFrame_GetLasti(PyFrameObject*)
+    int PyCode_Addr2Line(PyCodeObject*, int)
+
+cdef enum:
+    FIRST_LINE = -1  # as an offset into code
+    MAX_WRAPPERS = 16
+
+cdef str PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+cdef str STANDARD_FOLDER = os.path.dirname(os.__file__) + os.sep
+cdef dict program_files = {}
+
+
+cpdef bint is_program_file(str file) except -1:
+    """False for pylibuv and the standard library, whose lines a reader does not look for."""
+    known = program_files.get(file)
+    if known is None:
+        standard = file.startswith(STANDARD_FOLDER) and "-packages" + os.sep not in file
+        known = not (standard or file.startswith((PACKAGE_FOLDER, "<frozen ")))
+        if not file.startswith("<"):  # generated code can have any number of names
+            program_files[file] = known
+    return known
+
+
+cdef inline bint is_program_code(code) except -1:
+    return is_program_file(<str>(<PyCodeObject*>code).co_filename)
+
+
+cdef object program_line(PyFrameObject* base, int* offset):
+    """The code of the program's innermost frame above `base`, or None."""
+    cdef PyFrameObject* frame = PyEval_GetFrame()
+    while frame != NULL and frame != base:
+        code = <object>PyFrame_GetCode(frame)
+        Py_XDECREF(<PyObject*>code)
+        if is_program_code(code):
+            offset[0] = PyFrame_GetLasti(frame)
+            return code
+        frame = PyFrame_GetBack(frame)
+        Py_XDECREF(<PyObject*>frame)  # it is running, so the interpreter holds it
+    return None
+
+
+cdef object place(code, int offset, dict places):
+    """(file, line), or None without code."""
+    if code is None:
+        return None
+    key = (id(code), offset)
+    if key not in places:
+        line = PyCode_Addr2Line(<PyCodeObject*>code, offset)
+        places[key] = (code.co_filename, line if line > 0 else code.co_firstlineno)
+    return places[key]
+
+
+@cython.no_gc
+cdef class Described:
+    """A callback's name, and where in the program it starts or resumes."""
+
+    cdef str name
+    cdef object code
+    cdef int offset
+    cdef bint is_task_step
+
+    cdef int describe(self, callback) except -1:
+        """Runs none of the program's code, whatever attribute hooks its objects have."""
+        cdef int _
+        self.code, self.offset, self.is_task_step = None, FIRST_LINE, False
+        for _ in range(MAX_WRAPPERS):
+            kind = type(callback)
+            if kind is FunctionType:
+                self.name = <str>(<PyFunctionObject*>callback).func_qualname
+                if is_program_code(<object>(<PyFunctionObject*>callback).func_code):
+                    self.code = <object>(<PyFunctionObject*>callback).func_code
+                return 0
+            if steps_a_task(callback):
+                self.is_task_step = True
+                callback = callback.__self__.get_coro()
+            elif kind is MethodType:
+                callback = callback.__func__
+            elif kind is partial:
+                callback = callback.func
+            elif kind is CoroutineType:
+                return self.describe_coroutine(callback)
+            else:
+                break
+        if callback is None:
+            self.name = ""
+        elif carries_its_name(callback):
+            self.name = callback.__qualname__
+        else:
+            self.name = type(callback).__qualname__
+        return 0
+
+    cdef int describe_coroutine(self, coroutine) except -1:
+        self.name = coroutine.__qualname__
+        while type(coroutine) is CoroutineType:
+            code = coroutine.cr_code
+            if is_program_code(code) and (frame := coroutine.cr_frame) is not None:
+                self.code, self.offset = code, PyFrame_GetLasti(<PyFrameObject*>frame)
+            coroutine = coroutine.cr_await
+        return 0
+
+
+cdef inline bint has_type_name(value, const char* name) noexcept:
+    return strcmp(Py_TYPE(value).tp_name, name) == 0
+
+
+cdef bint steps_a_task(callback) except -1:
+    kind = type(callback)
+    if kind is BuiltinFunctionType:
+        return strcmp((<PyCFunctionObject*>callback).m_ml.ml_name, "task_wakeup") == 0
+    if kind is MethodType:
+        function = callback.__func__
+        return type(function) is FunctionType and (
+            <str>(<PyFunctionObject*>function).func_qualname in ("Task.__step", "Task.__wakeup")
+            and function.__module__ == "asyncio.tasks"
+        )
+    return has_type_name(callback, "TaskStepMethWrapper") or has_type_name(
+        callback, "_asyncio.TaskStepMethWrapper"
+    )
+
+
+cdef bint carries_its_name(callback) except -1:
+    return (
+        isinstance(callback, (BuiltinFunctionType, type))
+        or has_type_name(callback, "method_descriptor")
+        or type(callback) is type(current_loop)  # any function compiled by our Cython
+    )
+
+
+cpdef str short_name(str qualified):
+    return qualified.rpartition("<locals>.")[2]
+
+
+def name_of(callback):
+    """The name that a trace would show."""
+    cdef Described described = Described.__new__(Described)
+    described.describe(callback)
+    return short_name(described.name)
