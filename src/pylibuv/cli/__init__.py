@@ -1,0 +1,43 @@
+"""The `pylibuv` command."""
+
+import os
+import sys
+
+from pylibuv.cli._launch import TROUBLE, Options, Trouble, launch
+from pylibuv.cli._program import Program
+
+__all__ = ["main"]
+
+_COMMANDS = ("trace", "show", "compare")
+
+
+def main() -> int:
+    """Run the command line in `sys.argv`, and return the exit status."""
+    words = sys.argv[1:]
+    if not sys.flags.safe_path:
+        del sys.path[0]  # the program's own folder takes this place, once our imports are done
+    try:
+        if words and _is_command(words):
+            from pylibuv.cli import _commands
+
+            return _commands.run(words[0], words[1:])
+        if words and not words[0].startswith("-"):
+            return launch(Program(words), Options())  # with no parser to import
+        from pylibuv.cli._arguments import parse_run
+
+        options, words = parse_run(words)
+        return launch(Program(words), options)
+    except Trouble as trouble:
+        print(f"pylibuv: {trouble}", file=sys.stderr)
+        return TROUBLE
+
+
+def _is_command(words: list[str]) -> bool:
+    """A script may be named like a command. It is meant unless another program follows."""
+    name, *rest = words
+    if name not in _COMMANDS:
+        return False
+    if not os.path.isfile(name) and not os.path.isfile(os.path.join(name, "__main__.py")):
+        return True
+    inputs = (".json",) if name == "show" else (".py", ".pyz", ".zip")
+    return any(word in ("-m", "-c") or word.endswith(inputs) for word in rest)

@@ -1,0 +1,267 @@
+"""The command line. As under `python`, options end where the program begins."""
+
+import argparse
+import sys
+from typing import Any, TypeVar
+
+from pylibuv import __version__, uv
+from pylibuv.cli._launch import Options, open_loop
+
+_Parsed = TypeVar("_Parsed")
+_PROGRAM = "(SCRIPT | -m MODULE | -c CODE) [ARG ...]"
+_DRAINS = ("callback", "phase")
+
+_RUN_DESCRIPTION = """\
+Run a Python program as Node.js runs a script: its body, then ticks and microtasks, then the
+libuv loop until nothing keeps it alive.
+
+commands (each has its own --help):
+  trace      run a program, and show each callback by turn and phase
+  show       show a saved trace
+  compare    run a program on two libuvs, and say where the orders part
+
+the program:
+  SCRIPT     a file, a folder or zip file with a __main__.py, or - for standard input
+  -m MODULE  a module, as with python -m
+  -c CODE    a string, as with python -c"""
+
+_RUN_EXAMPLES = """\
+examples:
+  pylibuv app.py
+  pylibuv --libuv 1.44 --drain phase app.py      in the order of Node 10
+  pylibuv --asyncio --warn-blocked 100 -m server
+  pylibuv trace -o run.html app.py"""
+
+
+class TraceOptions(Options):
+    output: list[str] | None = None
+    limit: int
+    times: bool = True
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, name: str, operands: str, description: str, epilog: str = "") -> None:
+        self.option_names: dict[str, argparse.Action] = {}
+        super().__init__(
+            prog=name,
+            usage=f"%(prog)s [OPTION ...] {operands}",
+            description=description,
+            epilog=epilog,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+
+    def add(self, *names: str, **details: Any) -> None:
+        self.option_names.update(dict.fromkeys(names, self.add_argument(*names, **details)))
+
+    def parse_program(
+        self, words: list[str], into: _Parsed, trailing: bool = False
+    ) -> tuple[_Parsed, list[str]]:
+        """Our options, and the program with its arguments.
+
+        With `trailing`, what follows the program is ours if it is nothing but options of ours
+        that were not given before it.
+        """
+        start, given = self._skip_options(words, known_only=False)
+        ours, program = words[:start], words[start:]
+        if program[:1] == ["--"]:
+            program, trailing = program[1:], False
+            if program and program[0].startswith("-") and program[0] != "-":
+                program[0] = f"./{program[0]}"
+        elif program and program[0][:2] in ("-m", "-c") and len(program[0]) > 2:
+            program[:1] = program[0][:2], program[0][2:]
+        length = 2 if program[:1] in (["-m"], ["-c"]) else 1
+        if trailing:
+            count, more = self._skip_options(program[length:], known_only=True)
+            if count == len(program[length:]) and not given & more:
+                ours, program = ours + program[length:], program[:length]
+        parsed = self.parse_args(ours, into)
+        if program and len(program) < length:
+            self.error(f"argument {program[0]}: expected one argument")
+        return parsed, program
+
+    def _skip_options(self, words: list[str], known_only: bool) -> tuple[int, set[str]]:
+        """How many of the first words are options or their values, and which options."""
+        index, found = 0, set()
+        while index < len(words):
+            word = words[index]
+            if not word.startswith("-") or word in ("-", "--") or word[:2] in ("-m", "-c"):
+                break
+            action = self.option_names.get(word.partition("=")[0])
+            if action is None and known_only:
+                break
+            index += 2 if action and action.nargs != 0 and "=" not in word else 1
+            found.add(action.dest if action else word)
+        return index, found
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _add_program_options(parser: Parser) -> None:
+    parser.add(
+        "--module-semantics",
+        choices=("commonjs", "esm"),
+        help="esm runs the body as a microtask, so that its promise jobs precede its ticks",
+    )
+    parser.add(
+        "--asyncio",
+        action="store_true",
+        help="run an unchanged asyncio program, with pylibuv as its event loop",
+    )
+
+
+def _add_run_options(parser: Parser) -> None:
+    parser.add(
+        "--libuv",
+        metavar="VERSION|PATH",
+        help="1.50, 1.44 or a shared library (default: $PYLIBUV_LIBUV, then 1.50)",
+    )
+    parser.add(
+        "--drain",
+        choices=_DRAINS,
+        help="drain ticks and microtasks after each callback (default), or as Node 10 did",
+    )
+    _add_program_options(parser)
+    parser.add(
+        "--warn-blocked",
+        metavar="MS",
+        type=float,
+        help="print the stack whenever a loop has been busy for MS without a turn",
+    )
+    parser.add(
+        "--health",
+        action="store_true",
+        help="report loop delay, utilisation and what keeps it alive, at exit and on Ctrl-\\",
+    )
+
+
+def _add_view_options(parser: Parser) -> None:
+    parser.add(
+        "-o",
+        "--output",
+        metavar="FILE",
+        action="append",
+        help="save it: FILE.json for Perfetto and `show`, FILE.html for a browser",
+    )
+    parser.add("--no-times", dest="times", action="store_false", help="leave out waited and ran")
+
+
+def _add_limit(parser: Parser, default: int) -> None:
+    parser.add(
+        "--limit",
+        metavar="N",
+        type=_positive,
+        default=default,
+        help=f"keep the last N callbacks (default: {default:,})",
+    )
+
+
+def _check_run(parser: Parser, options: Options, program: list[str]) -> list[str]:
+    if options.asyncio and (options.drain, options.module_semantics) != ("callback", "commonjs"):
+        parser.error("--drain and --module-semantics are for Node-style programs, not --asyncio")
+    if not program and (sys.stdin is None or sys.stdin.isatty()):
+        parser.print_help(sys.stderr)
+        parser.exit(2)
+    return program or ["-"]
+
+
+def parse_run(words: list[str]) -> tuple[Options, list[str]]:
+    parser = Parser("pylibuv", _PROGRAM, _RUN_DESCRIPTION, _RUN_EXAMPLES)
+    parser.add("-V", "--version", action="store_true", help="show our version and each libuv's")
+    _add_run_options(parser)
+    options, program = parser.parse_program(words, Options())
+    if vars(options)["version"]:
+        print(_versions(options.libuv))
+        parser.exit()
+    return options, _check_run(parser, options, program)
+
+
+def _versions(choice: str | None) -> str:
+    with open_loop(choice) as loop:
+        chosen = loop.libuv_path
+    lines: dict[str | None, str] = {}
+    for library in (*uv.BUNDLED_VERSIONS, chosen):
+        with open_loop(library) as loop:
+            where = "bundled" if library in uv.BUNDLED_VERSIONS else library
+            used = ", in use" if loop.libuv_path == chosen else ""
+            version = ".".join(map(str, loop.libuv_version))
+            lines.setdefault(loop.libuv_path, f"libuv {version} ({where}{used})")
+    return "\n".join([f"pylibuv {__version__}", *lines.values()])
+
+
+def parse_trace(words: list[str], limit: int) -> tuple[TraceOptions, list[str]]:
+    parser = Parser(
+        "pylibuv trace",
+        _PROGRAM,
+        "Run a program, then print each callback: its turn, phase and kind, the line that\n"
+        "scheduled it, how long it waited and ran, and what it printed.",
+        "The exit status is the program's.",
+    )
+    _add_view_options(parser)
+    _add_limit(parser, limit)
+    _add_run_options(parser)
+    options, program = parser.parse_program(words, TraceOptions(), trailing=True)
+    if not program:
+        parser.error("name a program to trace")
+    return options, _check_run(parser, options, program)
+
+
+def parse_show(words: list[str]) -> argparse.Namespace:
+    parser = Parser("pylibuv show", "FILE", "Print a saved trace, or turn it into a page.")
+    parser.add_argument("file", metavar="FILE", help="saved by `pylibuv trace -o FILE.json`")
+    _add_view_options(parser)
+    return parser.parse_args(words)
+
+
+def parse_compare(
+    words: list[str], runs: int, timeout: float, limit: int
+) -> tuple[argparse.Namespace, list[str]]:
+    parser = Parser(
+        "pylibuv compare",
+        _PROGRAM,
+        "Run a program on libuv 1.44.2 and 1.50.0, show the orders side by side, and say what\n"
+        "moved. Repeated runs with small delays tell a race from a difference between versions.",
+        "exit status: 0 the same, 1 different or a race, 2 trouble",
+    )
+    parser.add(
+        "--libuv",
+        metavar="VERSION|PATH",
+        action="append",
+        default=[],
+        help="give it twice to choose both sides, or once to compare that with 1.50",
+    )
+    parser.add(
+        "--drain",
+        choices=(*_DRAINS, "both"),
+        action="append",
+        default=[],
+        help="both compares the two ways to drain, on one libuv",
+    )
+    _add_program_options(parser)
+    parser.add(
+        "--runs",
+        metavar="N",
+        type=_positive,
+        default=runs,
+        help=f"runs of each side (default: {runs})",
+    )
+    parser.add(
+        "--timeout",
+        metavar="SECONDS",
+        type=float,
+        default=timeout,
+        help=f"give up on a run that takes longer (default: {timeout:g})",
+    )
+    _add_limit(parser, limit)
+    parser.add("--json", action="store_true", help="print the result as JSON")
+    parser.add("-o", "--output", metavar="FILE.html", help="also save the result as a page")
+    options, program = parser.parse_program(words, argparse.Namespace(), trailing=True)
+    if not program:
+        parser.error("name a program to compare")
+    if "both" in options.drain:
+        options.drain = list(_DRAINS)
+    return options, program

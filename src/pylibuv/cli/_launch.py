@@ -1,0 +1,116 @@
+"""Running a program on a loop."""
+
+import os
+
+from pylibuv import uv
+from pylibuv.cli._program import Program
+from pylibuv.cli._tracebacks import leave_to_interpreter, show_error
+
+TROUBLE = 2
+
+
+class Trouble(Exception):
+    """The command cannot do its job, for a reason that its user can mend."""
+
+
+class Options:
+    """The options of a run. The parser fills one in."""
+
+    libuv: str | None = None
+    module_semantics: str = "commonjs"
+    drain: str = "callback"
+    asyncio: bool = False
+    warn_blocked: float | None = None
+    health: bool = False
+
+
+class Listener:
+    """A tool that looks on while the program runs."""
+
+    def starting(self, program: Program) -> None:
+        """The program was found, and no loop has been made."""
+
+    def failed(self, error: BaseException) -> None:
+        """An exception is ending the program."""
+
+
+def launch(program: Program, options: Options, listener: Listener | None = None) -> int:
+    try:
+        program.read()
+    except OSError as error:
+        reason = f"[Errno {error.errno}] {error.strerror}"
+        raise Trouble(f"can't open file {program.file!r}: {reason}") from None
+    _choose_libuv(options.libuv)
+    if options.asyncio:
+        install_asyncio_loop()
+    if options.warn_blocked is not None or options.health:
+        from pylibuv.cli._health import watch_health
+
+        watch_health(options)
+    listener = listener or Listener()
+    listener.starting(program)
+    try:
+        return (
+            _run_plainly(program) if options.asyncio else _run_as_node(program, options, listener)
+        )
+    except SystemExit:
+        raise
+    except BaseException as error:
+        listener.failed(error)
+        leave_to_interpreter(error)
+        raise
+
+
+def install_asyncio_loop() -> None:
+    import warnings
+
+    from pylibuv import aio
+
+    with warnings.catch_warnings():
+        # Policies are deprecated, and still the only way to reach a program's own asyncio.run().
+        warnings.simplefilter("ignore", DeprecationWarning)
+        aio.install()
+
+
+def open_loop(libuv: str | None) -> uv.Loop:
+    try:
+        return uv.Loop(libuv=libuv)
+    except (OSError, ValueError) as error:
+        raise Trouble(error) from None
+
+
+def _choose_libuv(choice: str | None) -> None:
+    """Through the environment, so that the program's own loops and its children follow."""
+    choice = choice or os.environ.get("PYLIBUV_LIBUV")
+    if not choice:
+        return
+    with open_loop(choice) as loop:
+        is_path = loop.libuv_path == os.path.abspath(choice)
+    os.environ["PYLIBUV_LIBUV"] = os.path.abspath(choice) if is_path else choice
+
+
+def _run_plainly(program: Program) -> int:
+    program.become_main()
+    program.run()
+    return 0
+
+
+def _run_as_node(program: Program, options: Options, listener: Listener) -> int:
+    from pylibuv.node._program import close_quietly, run_main
+
+    def show(error: BaseException) -> None:
+        listener.failed(error)
+        show_error(error)
+
+    program.become_main()
+    loop = open_loop(None)
+    try:
+        return run_main(
+            program.run,
+            loop,
+            module_semantics=options.module_semantics,
+            drain=options.drain,
+            show_error=show,
+        )
+    finally:
+        close_quietly(loop)

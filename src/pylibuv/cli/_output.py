@@ -1,0 +1,55 @@
+"""Where traces and comparisons go."""
+
+import os
+from contextlib import suppress
+
+from pylibuv.cli._launch import Trouble
+from pylibuv.trace import Trace
+from pylibuv.trace._terminal import counted, visible
+from pylibuv.trace._trace import checked_suffix
+
+STDOUT, STDERR = 1, 2
+
+
+def wants_color() -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    if os.environ.get("FORCE_COLOR"):
+        return True
+    return os.isatty(STDOUT) and os.environ.get("TERM") != "dumb"
+
+
+def emit(text: str, descriptor: int = STDOUT) -> None:
+    """Print to the descriptor itself, since the program may have replaced or closed its stream."""
+    with (
+        suppress(BrokenPipeError),
+        open(descriptor, "w", errors="replace", closefd=False) as stream,
+    ):
+        print(text, file=stream)
+
+
+def check_target(path: str) -> str:
+    """Refuse a bad `-o` before a long run. Returns a path that outlasts a change of folder."""
+    try:
+        checked_suffix(path)
+    except ValueError as error:
+        raise Trouble(f"-o: {error}") from None
+    target = os.path.abspath(path)
+    folder = os.path.dirname(target)
+    if not os.path.isdir(folder):
+        raise Trouble(f"-o: there is no folder {folder!r}")
+    if os.path.isdir(target) or not os.access(
+        target if os.path.exists(target) else folder, os.W_OK
+    ):
+        raise Trouble(f"-o: cannot write {path!r}")
+    return target
+
+
+def deliver(trace: Trace, targets: list[str], times: bool) -> None:
+    if not targets:
+        emit(trace.format(times=times, color=wants_color()))
+    for target in targets:
+        trace.save(target)
+        saved = counted(len(trace.callbacks), "callback")
+        dropped = f"; dropped {trace.dropped:,} earlier ones (--limit)" if trace.dropped else ""
+        emit(visible(f"pylibuv: saved {saved} to {target}{dropped}"), STDERR)

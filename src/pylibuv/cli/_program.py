@@ -1,0 +1,106 @@
+"""Making a script, module or command the `__main__` of this process, as `python` would."""
+
+import builtins
+import os
+import sys
+from types import CodeType, ModuleType
+
+_FINISHED: list[ModuleType] = []  # keeps the globals of the frames below us alive
+
+
+class Program:
+    """`words` are what would follow `python`: a path, `-`, `-m MODULE` or `-c CODE`, and more."""
+
+    def __init__(self, words: list[str]) -> None:
+        self.words = words
+        self.file = ""
+        self.source: str | bytes | None = None
+        self._code: CodeType | None = None
+
+    def read(self) -> None:
+        """Find the program's text, unless the import system will. Raises OSError."""
+        first = self.words[0]
+        if first == "-c":
+            self.file, self.source = "<string>", self.words[1]
+            if sys.version_info >= (3, 14):
+                import textwrap
+
+                self.source = textwrap.dedent(self.source)
+        elif first == "-":
+            self.file, self.source = "<stdin>", sys.stdin.buffer.read()
+        elif first != "-m":
+            self.file = first if os.path.isabs(first) else os.path.join(os.getcwd(), first)
+            if not _is_importable(self.file):
+                with open(self.file, "rb") as script:
+                    self.source = script.read()
+
+    def become_main(self) -> None:
+        """Set `sys.argv`, `sys.path[0]` and `__main__`, and compile. Raises SyntaxError."""
+        import importlib.machinery as machinery
+
+        first, *rest = self.words
+        sys.argv[:] = [first, *rest[1:]] if first in ("-c", "-m") else self.words
+        if self.source is None and first != "-m":
+            sys.path.insert(0, self.file)
+        elif not sys.flags.safe_path:
+            sys.path.insert(0, self._first_folder())
+
+        # Only sys.modules holds it, so that its objects die at exit as they do under python.
+        module = ModuleType("__main__")
+        names = vars(module)
+        names.update(__builtins__=builtins, __loader__=machinery.BuiltinImporter)
+        if sys.version_info < (3, 14):
+            names["__annotations__"] = {}
+        _FINISHED.append(sys.modules["__main__"])
+        sys.modules["__main__"] = module
+        if self.source is None:
+            return
+        if first == "-c":
+            self._share_command_text()
+        else:
+            names.update(__file__=self.file, __cached__=None)
+        if self.file.endswith(".pyc"):
+            names["__loader__"] = machinery.SourcelessFileLoader("__main__", self.file)
+            self._code = names["__loader__"].get_code("__main__")
+            return
+        if first not in ("-c", "-"):
+            names["__loader__"] = machinery.SourceFileLoader("__main__", self.file)
+        self._code = compile(self.source, self.file, "exec", dont_inherit=True)
+
+    def run(self) -> None:
+        if self._code is not None:
+            exec(self._code, vars(sys.modules["__main__"]))
+            return
+        import runpy
+
+        # What the interpreter itself calls; the public functions use a temporary `__main__`.
+        run_module = runpy._run_module_as_main  # type: ignore[attr-defined]
+        if self.words[0] == "-m":
+            run_module(self.words[1])
+        else:
+            run_module("__main__", alter_argv=False)
+
+    def _first_folder(self) -> str:
+        if self.words[0] in ("-c", "-"):
+            return ""
+        return (
+            os.getcwd() if self.words[0] == "-m" else os.path.dirname(os.path.realpath(self.file))
+        )
+
+    def _share_command_text(self) -> None:
+        if sys.version_info >= (3, 13):  # whose tracebacks quote it
+            import linecache
+
+            lines = str(self.source).splitlines(keepends=True)
+            linecache.cache[self.file] = (len(lines), None, lines, self.file)
+
+
+def _is_importable(path: str) -> bool:
+    """Whether it is a folder or a zip file, whose `__main__.py` is to run."""
+    for hook in sys.path_hooks:
+        try:
+            hook(path)
+        except ImportError:
+            continue
+        return True
+    return False
