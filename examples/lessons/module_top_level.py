@@ -1,0 +1,7 @@
+"""Run it with and without --module-semantics esm."""
+
+from pylibuv import node
+
+node.next_tick(print, "next_tick")
+node.Promise.resolve("promise").then(print)
+print("sync")

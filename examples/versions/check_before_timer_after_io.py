@@ -1,0 +1,24 @@
+"""An I/O callback starts a timer, then a check handle."""
+
+import os
+
+from pylibuv import uv
+
+
+def on_readable(poll, events, error):
+    print("poll")
+    poll.stop()
+    uv.Timer(loop).start(lambda _: print("timer"), 0)
+    uv.Check(loop).start(on_check)
+
+
+def on_check(check):
+    print("check")
+    check.stop()
+
+
+loop = uv.Loop()
+read_end, write_end = os.pipe()
+os.write(write_end, b"x")
+uv.Poll(loop, read_end).start(uv.READABLE, on_readable)
+print(loop.run())
