@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from pylibuv import uv
 from pylibuv.aio import _core, _stdlib, _views
 from pylibuv.aio._signals import SignalHandling
+from pylibuv.aio._sockets import Sockets
 
 # What the compiled timers would bypass if a program, such as a test's virtual clock, replaced it.
 _CLOCK_METHODS = ("time", "call_at")
@@ -20,7 +21,7 @@ _CLOCK_METHODS = ("time", "call_at")
 loops_by_uv: "weakref.WeakKeyDictionary[uv.Loop, weakref.ref[Loop]]" = weakref.WeakKeyDictionary()
 
 
-class Loop(SignalHandling, asyncio.SelectorEventLoop):  # type: ignore[misc]
+class Loop(Sockets, SignalHandling, asyncio.SelectorEventLoop):  # type: ignore[misc]
     """An asyncio event loop on libuv. `libuv` is a bundled version or a library's path."""
 
     __module__ = "pylibuv"
@@ -40,6 +41,7 @@ class Loop(SignalHandling, asyncio.SelectorEventLoop):  # type: ignore[misc]
             raise RuntimeError("the uv.Loop already has an asyncio loop")
         selector: Any = _views.SelectorView(self)
         asyncio.SelectorEventLoop.__init__(self, selector)
+        self._transports = _views.TransportsView(self)
         self.poll_sharing = os.environ.get("PYLIBUV_POLL_SHARING") != "0"
         self._notice_clock()
         self._move_to(uv_loop)

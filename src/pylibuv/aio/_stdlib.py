@@ -6,14 +6,27 @@ Python.
 
 import asyncio
 import sys
-from asyncio import base_events, events, format_helpers
+from asyncio import base_events, events, format_helpers, selector_events, transports, unix_events
+from asyncio import constants as constants
+from asyncio import sslproto as _sslproto
 from asyncio.log import logger as logger
+from asyncio.trsock import TransportSocket as TransportSocket
 from collections.abc import Callable
 from typing import Any
 
 _base_events: Any = base_events
 _format_helpers: Any = format_helpers
+sslproto: Any = _sslproto
 
+FlowControl: Any = vars(transports)["_FlowControlMixin"]
+SocketTransport: Any = vars(selector_events)["_SelectorSocketTransport"]
+DatagramTransport: Any = vars(selector_events)["_SelectorDatagramTransport"]
+WritePipeTransport: Any = vars(unix_events)["_UnixWritePipeTransport"]
+SSLTransport: Any = sslproto._SSLProtocolTransport
+TRY_NATIVE_SENDFILE = constants._SendfileMode.TRY_NATIVE
+# Whether Server._attach and _detach take the transport.
+SERVER_KNOWS_TRANSPORTS = hasattr(asyncio.Server, "close_clients")
+set_result_unless_cancelled = vars(asyncio.futures)["_set_result_unless_cancelled"]
 ThreadSafeHandle: type = getattr(events, "_ThreadSafeHandle", asyncio.Handle)
 describe_handle = _base_events._format_handle
 extract_stack = format_helpers.extract_stack
@@ -25,6 +38,11 @@ def describe_call(loop: asyncio.AbstractEventLoop, callback: object, args: objec
     """A callback as asyncio writes it in logs, where arguments show only in debug mode."""
     options = {"debug": loop.get_debug()} if sys.version_info >= (3, 13) else {}
     return str(_format_helpers._format_callback_source(callback, args, **options))
+
+
+def refuse_data(data: object) -> None:
+    """Raise this Python's TypeError for writing something other than bytes."""
+    SocketTransport.write(None, data)
 
 
 def is_coroutine_function(callback: Callable[..., object]) -> bool:

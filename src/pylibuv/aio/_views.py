@@ -2,7 +2,8 @@
 
 import asyncio
 import selectors
-from collections.abc import Iterator
+import weakref
+from collections.abc import Iterator, MutableMapping
 from typing import Any, NoReturn
 
 from pylibuv.aio import _core
@@ -30,6 +31,34 @@ class ReadyView:
 def _run_unless_cancelled(handle: asyncio.Handle) -> None:
     if not handle.cancelled():
         handle._run()
+
+
+class TransportsView(MutableMapping[int, Any]):
+    """`loop._transports`: the transport that each descriptor belongs to, held weakly."""
+
+    def __init__(self, loop: _core.LoopCore) -> None:
+        self._loop = loop
+
+    def __getitem__(self, fd: int) -> Any:
+        transport = _core.transport_at(self._loop, fd)
+        if transport is None:
+            raise KeyError(fd)
+        return transport
+
+    def get(self, fd: int, default: Any = None) -> Any:
+        return _core.transport_at(self._loop, fd) or default
+
+    def __setitem__(self, fd: int, transport: Any) -> None:
+        _core.set_transport_at(self._loop, fd, weakref.ref(transport))
+
+    def __delitem__(self, fd: int) -> None:
+        _core.set_transport_at(self._loop, fd, None)
+
+    def __iter__(self) -> Iterator[int]:
+        return (fd for fd in range(_core.descriptor_limit(self._loop)) if self.get(fd))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 class SelectorView:

@@ -32,6 +32,7 @@ cdef class LoopCore:
     cdef unsigned int quiet_polls
     cdef public bint poll_sharing
 
+    cdef bytearray scratch  # what sockets are read into
     cdef list watchers  # by descriptor
     cdef Ring changed_watchers
     cdef PyObject* first_signalled  # watchers that the last poll found ready, linked
@@ -90,6 +91,7 @@ cdef class LoopCore:
         finally:
             self.in_own_run = False
             stop_hiding_handles(self)
+            stop_all_lingering(self)
             self._hold(-1)
 
     def _turn(self):

@@ -146,4 +146,10 @@ cdef inline void announce(LoopCore core, Handle handle) noexcept:
 
 cdef object shown_callback(Handle handle):
     """What the tracer names: the program's function, not ours that leads to it."""
+    if handle.kind == READ:
+        protocol = (<Stream>handle.first).protocol
+        if (<Stream>handle.first).pump is not None:
+            protocol = protocol._app_protocol
+        name = "buffer_updated" if isinstance(protocol, BufferedProtocol) else "data_received"
+        return getattr(protocol, name, handle.callback)
     return handle.callback

@@ -1,5 +1,8 @@
 /* What the asyncio loop needs of CPython and the system, where Cython cannot say it. */
+#include <arpa/inet.h>
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <sys/socket.h>
@@ -49,3 +52,14 @@ static inline int raise_pending(void) { return -1; }
 
 /* socket.fileno() without the call: the descriptor is the first field of a socket object. */
 static inline int descriptor_of(PyObject* sock) { return *(int*)(sock + 1); }
+
+/* In a socket's type, this tells Python that the descriptor is non-blocking already. */
+#ifdef SOCK_NONBLOCK
+#define NONBLOCKING_TYPE SOCK_NONBLOCK
+static inline int accept_nonblocking(int listener, void* address, socklen_t size) {
+    return accept4(listener, address, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+}
+#else
+#define NONBLOCKING_TYPE 0
+#define accept_nonblocking(listener, address, size) (errno = ENOSYS, -1)
+#endif

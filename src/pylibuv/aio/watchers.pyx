@@ -73,6 +73,33 @@ cdef class Watcher:
         cancel_handle(earlier)
         return True
 
+    cdef int unwatch_or_linger(self) except -1:
+        """End a socket's read. See `CloseAlarm`."""
+        cdef CloseAlarm alarm
+        if not (self.by_socket and self.core._in_turn and self.polled == UV_READABLE):
+            return self.unwatch(UV_READABLE)
+        if not self.lingers:
+            if self.file._io_refs != 0:
+                return self.unwatch(UV_READABLE)
+            alarm = CloseAlarm.__new__(CloseAlarm)
+            alarm.watcher = self
+            self.file._io_refs = alarm
+            self.lingers = True
+        self.mark_changed()
+        return cancel_handle(self.exchange(UV_READABLE, None))
+
+    cdef inline int remove_alarm(self) except -1:
+        if self.lingers:
+            self.lingers = False
+            self.file._io_refs = 0
+        return 0
+
+    cdef int stop_lingering(self) except -1:
+        self.remove_alarm()
+        if not self.wanted() and may_use_libuv(self.core):
+            self.stop()
+        return 0
+
     cdef inline Handle exchange(self, int event, Handle handle):
         cdef Handle earlier
         with cython.critical_section(self.core):
@@ -93,6 +120,7 @@ cdef class Watcher:
         return request_turn(self.core)
 
     cdef int stop(self) except -1:
+        self.remove_alarm()
         if self.poller is not None and self.poller.is_open:
             if self.core._attached:
                 # Closing a poller later could end the host's watch on a file of the same number.
@@ -132,6 +160,7 @@ cdef class Watcher:
 
     cdef int update(self) except -1:
         cdef int wanted = self.wanted()
+        self.remove_alarm()
         if wanted == self.polled and not self.stale:
             return 0 if wanted else self.stop()
         self.stale = False
@@ -204,6 +233,7 @@ cdef Watcher watcher_for_socket(LoopCore core, sock, int fd):
     cdef Watcher watcher = watcher_at(core, fd)
     if watcher.file is sock and watcher.by_socket:
         return watcher
+    watcher.remove_alarm()
     if not watcher.wanted():
         watcher.inode = 0
     elif fstat(fd, &found) == 0:
@@ -221,6 +251,7 @@ cdef Watcher watcher_for_file(LoopCore core, file):
     if fstat(fd, &found) < 0:
         raise os_error(errno)
     cdef Watcher watcher = watcher_at(core, fd)
+    watcher.remove_alarm()
     watcher.identify(&found)
     cdef bint pollable = (
         (S_ISSOCK(found.st_mode) or S_ISFIFO(found.st_mode)) and not fcntl(fd, F_GETFL) & O_PATH
@@ -289,6 +320,14 @@ cdef int update_watchers(LoopCore core) except -1:
     return 0
 
 
+cdef int stop_all_lingering(LoopCore core) except -1:
+    cdef Watcher watcher
+    if core.changed_watchers.size:
+        for watcher in core.changed_watchers.snapshot():
+            watcher.stop_lingering()
+    return 0
+
+
 cdef int renew_watchers(LoopCore core) except -1:
     """The loop has moved to another libuv loop."""
     cdef Watcher watcher
@@ -309,6 +348,7 @@ cdef int close_watchers(LoopCore core) except -1:
     core.changed_watchers.clear()
     core.watchers = []
     for watcher in watchers:
+        watcher.remove_alarm()
         watcher.by_socket = False
         watcher.reader = watcher.writer = watcher.file = None
     return 0

@@ -1,0 +1,216 @@
+# The transport that programs see. asyncio's classes cannot be bases of a compiled type, so this
+# is a Python class, which inherits the flow control and leaves the rest to a `Stream`.
+import warnings
+
+from pylibuv.aio import _stdlib
+
+from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE
+
+
+class SocketTransport(_stdlib.FlowControl):
+    """The transport of a TCP or Unix connection."""
+
+    __slots__ = ("__dict__", "__weakref__", "_stream")
+
+    _start_tls_compatible = True
+    _sendfile_compatible = _stdlib.TRY_NATIVE_SENDFILE
+
+    def __init__(self):
+        raise TypeError("transports are made by the loop")
+
+    def __repr__(self):
+        cdef Stream stream = stream_of(self)
+        words = [type(self).__name__]
+        if stream.closing:
+            words.append("closed" if stream.transport is None else "closing")
+        words.append(f"fd={stream.watcher.fd}")
+        if stream.transport is not None and stream.core.is_open:
+            reading = "polling" if stream.is_watching(UV_READABLE) else "idle"
+            writing = "polling" if stream.is_watching(UV_WRITABLE) else "idle"
+            words.append(f"read={reading} write=<{writing}, bufsize={stream.unsent_size}>")
+        return f"<{' '.join(words)}>"
+
+    def __del__(self, _warn=warnings.warn):
+        cdef Stream stream = getattr(self, "_stream", None)
+        if stream is not None and stream.transport is not None:
+            _warn(f"unclosed transport {self!r}", ResourceWarning, source=self)
+            stream.release()
+
+    def get_extra_info(self, name, default=None):
+        return stream_of(self).extra_info().get(name, default)
+
+    def get_protocol(self):
+        return stream_of(self).protocol
+
+    def set_protocol(self, protocol):
+        stream_of(self).set_protocol(protocol)
+
+    def is_closing(self):
+        return stream_of(self).closing != 0
+
+    def is_reading(self):
+        cdef Stream stream = stream_of(self)
+        return not (stream.closing or stream.paused)
+
+    def pause_reading(self):
+        stream_of(self).pause_reading()
+
+    def resume_reading(self):
+        stream_of(self).resume_reading()
+
+    def write(self, data):
+        stream_of(self).write(data)
+
+    def writelines(self, list_of_data):
+        stream_of(self).write_lines(list_of_data)
+
+    def get_write_buffer_size(self):
+        return stream_of(self).unsent_size
+
+    def can_write_eof(self):
+        return True
+
+    def write_eof(self):
+        stream_of(self).write_eof()
+
+    def close(self):
+        stream_of(self).close()
+
+    def abort(self):
+        stream_of(self).abort(None)
+
+    @property
+    def max_size(self):
+        """The most that one read asks for."""
+        return stream_of(self).most_per_read
+
+    @max_size.setter
+    def max_size(self, size):
+        if size < 1:
+            raise ValueError(f"max_size must be positive, not {size!r}")
+        stream_of(self).most_per_read = min(size, SCRATCH_SIZE)
+
+    # asyncio's TLS and sendfile use these, and some libraries read them.
+
+    def _force_close(self, exc):
+        stream_of(self).abort(exc)
+
+    def _fatal_error(self, exc, message="Fatal error on transport"):
+        stream_of(self).fail(exc, message)
+
+    def _call_connection_lost(self, exc):
+        stream_of(self).finish(exc)
+
+    def _make_empty_waiter(self):
+        cdef Stream stream = stream_of(self)
+        if stream.empty_waiter is not None:
+            raise RuntimeError("Empty waiter is already set")
+        stream.empty_waiter = stream.core.create_future()
+        if stream.unsent is None:
+            stream.end_wait_for_empty(None)
+        return stream.empty_waiter
+
+    def _reset_empty_waiter(self):
+        stream_of(self).empty_waiter = None
+
+    @property
+    def _sock(self):
+        cdef Stream stream = stream_of(self)
+        return None if stream.transport is None else stream.sock
+
+    @property
+    def _sock_fd(self):
+        return stream_of(self).watcher.fd
+
+    @property
+    def _extra(self):
+        return stream_of(self).extra_info()
+
+    @property
+    def _server(self):
+        return stream_of(self).server
+
+    @property
+    def _closing(self):
+        return stream_of(self).closing != 0
+
+    @property
+    def _paused(self):
+        return stream_of(self).paused != 0
+
+    @property
+    def _conn_lost(self):
+        return stream_of(self).lost
+
+    @property
+    def _eof(self):
+        return stream_of(self).wrote_eof != 0
+
+    _protocol = property(get_protocol, set_protocol)
+
+
+cdef inline Stream stream_of(transport):
+    stream = transport._stream
+    if type(stream) is not Stream:
+        raise TypeError("not a transport of this loop")
+    return <Stream>stream
+
+
+def make_socket_transport(LoopCore core not None, sock, protocol, waiter, extra, server):
+    require_plain_socket(sock)
+    require_no_transport(core, sock)
+    if extra is None or "peername" not in extra:
+        peername = address_or_none(sock, "getpeername")
+    else:
+        peername = extra["peername"]
+    cdef Stream stream = new_stream(core, sock, protocol, peername, server)
+    if extra is not None and len(extra) > ("peername" in extra):
+        stream.extra = extra | stream.extra_info()
+    transport = stream.transport
+    stream.start(waiter)
+    return transport
+
+
+cdef Stream new_stream(LoopCore core, sock, protocol, peername, server):
+    cdef int fd = descriptor_of(sock)
+    if fd < 0:
+        raise ValueError(f"Invalid file descriptor: {fd}")
+    cdef Stream stream = Stream.__new__(Stream)
+    stream.core = core
+    stream.sock = sock
+    stream.watcher = watcher_at(core, fd)
+    stream.peername = peername
+    stream.server = server
+    stream.most_per_read = SCRATCH_SIZE
+    stream.set_protocol(protocol)
+    transport = SocketTransport.__new__(SocketTransport)
+    transport._loop = core
+    transport._protocol_paused = False
+    transport._low_water, transport._high_water = DEFAULT_WRITE_LIMITS
+    transport._stream = stream
+    stream.transport = transport
+    return stream
+
+
+cdef tuple DEFAULT_WRITE_LIMITS = _stdlib.FlowControl(loop=object()).get_write_buffer_limits()
+
+
+cdef inline int require_no_transport(LoopCore core, sock) except -1:
+    cdef Watcher watcher = find_watcher(core, descriptor_of(sock))
+    if watcher is not None and watcher.transport is not None:
+        core._ensure_fd_no_transport(watcher.fd)
+    return 0
+
+
+def transport_at(LoopCore core not None, Py_ssize_t fd):
+    cdef Watcher watcher = find_watcher(core, fd)
+    return None if watcher is None or watcher.transport is None else watcher.transport()
+
+
+def set_transport_at(LoopCore core not None, int fd, reference):
+    if fd >= 0 and core.is_open:
+        watcher_at(core, fd).transport = reference
+
+
+def descriptor_limit(LoopCore core not None):
+    return len(core.watchers)
