@@ -89,8 +89,9 @@ def test_a_child_forked_in_a_callback_leaves_the_run(libuv):
 
 def test_the_interpreter_exits_with_live_handles_and_a_running_daemon_thread(libuv):
     source = """
-        import sys, threading
+        import os, sys, threading
         from pylibuv import uv
+        os.collected_last = uv.Timer(uv.Loop(sys.argv[1]))
         uv.Timer(uv.Loop(sys.argv[1])).start(print, 1000)
         busy, running = uv.Loop(sys.argv[1]), threading.Event()
         uv.Idle(busy).start(lambda idle: running.set())

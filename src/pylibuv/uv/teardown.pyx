@@ -120,6 +120,8 @@ cdef int close_dropped_loop(Loop loop) except -1:
     """Nothing refers to the loop, so no request is in flight and closing cannot block."""
     if loop.state == LOOP_CLOSED or loop.inherited() or loop.runner != 0:
         return 0
+    if not Py_IsInitialized():
+        return 0  # the interpreter is on its way out, and the modules needed here may be gone
     if loop.lent:
         Py_INCREF(loop)  # C code may still use it
     else:
