@@ -20,3 +20,19 @@ cdef uint64_t milliseconds(value, str name) except? 0:
     if isinstance(value, float):
         return <uint64_t>ceil(<double>value)
     return value
+
+
+cdef long long in_range(value, long long low, long long high, str name) except? -1:
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+    number = value.__index__()
+    if not low <= number <= high:
+        raise ValueError(f"{name} must be from {low} to {high}, not {number}")
+    return number
+
+
+cdef int require_libuv(Loop loop, int minor, str feature) except -1:
+    if loop.library.version < (1, minor):
+        loaded = ".".join(map(str, loop.library.version))
+        raise NotImplementedError(f"{feature} needs libuv 1.{minor} or later, not {loaded}")
+    return 0

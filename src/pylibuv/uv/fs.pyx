@@ -1,0 +1,261 @@
+# The file requests. Each runs on libuv's thread pool and ends with `callback(result, error)`.
+from cpython.buffer cimport PyObject_CheckBuffer
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from libc.math cimport fabs
+from libc.stdint cimport INT64_MAX, int64_t
+from posix.types cimport gid_t, uid_t
+
+from pylibuv.uv._libuv cimport (
+    UV_FS_COPYFILE_EXCL,
+    UV_FS_COPYFILE_FICLONE,
+    UV_FS_COPYFILE_FICLONE_FORCE,
+)
+
+COPYFILE_EXCL = UV_FS_COPYFILE_EXCL
+COPYFILE_FICLONE = UV_FS_COPYFILE_FICLONE
+COPYFILE_FICLONE_FORCE = UV_FS_COPYFILE_FICLONE_FORCE
+
+
+cdef int64_t file_offset(offset) except -2:
+    """None means the file's own position."""
+    return -1 if offset is None else in_range(offset, 0, INT64_MAX, "offset")
+
+
+cdef int require_times(double atime, double mtime) except -1:
+    if not (fabs(atime) < 2.0**62 and fabs(mtime) < 2.0**62):
+        raise ValueError(f"times must be finite numbers of seconds, not {atime} and {mtime}")
+    return 0
+
+
+cdef uid_t owner_id(value, str name) except? 0:
+    """-1 leaves it as it is."""
+    return <uid_t>in_range(value, -1, 0xfffffffe, name)
+
+
+def fs_open(Loop loop, path, int flags, callback, int mode=0o666):
+    """Gives a descriptor, which is never 0, 1 or 2. `flags` are the `os.O_*` constants."""
+    job = new_fs_request(loop, "open", GIVES_DESCRIPTOR, callback, path)
+    return job.submitted(loop.api.uv_fs_open(loop.raw, &job.memory, job.c_path, flags, mode, on_fs))
+
+
+def fs_close(Loop loop, int fd, callback):
+    if 0 <= fd <= 2:
+        raise ValueError(f"descriptor {fd} is a standard stream; use os.close if it must go")
+    job = new_fs_request(loop, "close", GIVES_NOTHING, callback)
+    return job.submitted(loop.api.uv_fs_close(loop.raw, &job.memory, fd, on_fs))
+
+
+def fs_read(Loop loop, int fd, size_or_buffer, callback, offset=None):
+    """Given a size, gives up to that many bytes. Given buffers, fills them and gives the count."""
+    cdef int64_t start = file_offset(offset)
+    cdef Buffers buffers
+    fill = isinstance(size_or_buffer, (list, tuple)) or PyObject_CheckBuffer(size_or_buffer)
+    if fill:
+        buffers = hold_buffers(size_or_buffer, True)
+    else:
+        size = in_range(size_or_buffer, 0, INT64_MAX, "the size")
+        buffers = hold_buffers(PyBytes_FromStringAndSize(NULL, min(size, 0x7ffff000)))
+    job = new_fs_request(loop, "read", GIVES_COUNT if fill else GIVES_BYTES, callback)
+    job.buffers = buffers
+    return job.submitted(
+        loop.api.uv_fs_read(loop.raw, &job.memory, fd, buffers.items, buffers.count, start, on_fs)
+    )
+
+
+def fs_write(Loop loop, int fd, data, callback, offset=None):
+    """Writes a buffer or a list of them, with no copy, and gives the count."""
+    cdef int64_t start = file_offset(offset)
+    cdef Buffers buffers = hold_buffers(data)
+    job = new_fs_request(loop, "write", GIVES_COUNT, callback)
+    job.buffers = buffers
+    return job.submitted(
+        loop.api.uv_fs_write(loop.raw, &job.memory, fd, buffers.items, buffers.count, start, on_fs)
+    )
+
+
+def fs_sendfile(Loop loop, int out_fd, int in_fd, offset, length, callback):
+    """Gives the count, which may be less than `length`."""
+    cdef int64_t start = in_range(offset, 0, INT64_MAX, "offset")
+    cdef size_t size = in_range(length, 0, INT64_MAX, "length")
+    job = new_fs_request(loop, "sendfile", GIVES_COUNT, callback)
+    return job.submitted(
+        loop.api.uv_fs_sendfile(loop.raw, &job.memory, out_fd, in_fd, start, size, on_fs)
+    )
+
+
+def fs_stat(Loop loop, path, callback):
+    """Gives an `os.stat_result`."""
+    job = new_fs_request(loop, "stat", GIVES_STAT, callback, path)
+    return job.submitted(loop.api.uv_fs_stat(loop.raw, &job.memory, job.c_path, on_fs))
+
+
+def fs_lstat(Loop loop, path, callback):
+    """Gives an `os.stat_result`."""
+    job = new_fs_request(loop, "lstat", GIVES_STAT, callback, path)
+    return job.submitted(loop.api.uv_fs_lstat(loop.raw, &job.memory, job.c_path, on_fs))
+
+
+def fs_fstat(Loop loop, int fd, callback):
+    """Gives an `os.stat_result`."""
+    job = new_fs_request(loop, "fstat", GIVES_STAT, callback)
+    return job.submitted(loop.api.uv_fs_fstat(loop.raw, &job.memory, fd, on_fs))
+
+
+def fs_statfs(Loop loop, path, callback):
+    """Gives a `StatFS`."""
+    job = new_fs_request(loop, "statfs", GIVES_STATFS, callback, path)
+    return job.submitted(loop.api.uv_fs_statfs(loop.raw, &job.memory, job.c_path, on_fs))
+
+
+def fs_access(Loop loop, path, int mode, callback):
+    """`mode` is `os.F_OK`, or combines `os.R_OK`, `os.W_OK` and `os.X_OK`."""
+    job = new_fs_request(loop, "access", GIVES_NOTHING, callback, path)
+    return job.submitted(loop.api.uv_fs_access(loop.raw, &job.memory, job.c_path, mode, on_fs))
+
+
+def fs_scandir(Loop loop, path, callback):
+    """Gives a list of `DirEntry`, sorted by name."""
+    job = new_fs_request(loop, "scandir", GIVES_ENTRIES, callback, path)
+    return job.submitted(loop.api.uv_fs_scandir(loop.raw, &job.memory, job.c_path, 0, on_fs))
+
+
+def fs_mkdir(Loop loop, path, callback, int mode=0o777):
+    job = new_fs_request(loop, "mkdir", GIVES_NOTHING, callback, path)
+    return job.submitted(loop.api.uv_fs_mkdir(loop.raw, &job.memory, job.c_path, mode, on_fs))
+
+
+def fs_mkdtemp(Loop loop, template, callback):
+    """`template` ends in XXXXXX. Gives the new folder's path."""
+    job = new_fs_request(loop, "mkdtemp", GIVES_FOLDER, callback, template)
+    return job.submitted(loop.api.uv_fs_mkdtemp(loop.raw, &job.memory, job.c_path, on_fs))
+
+
+def fs_mkstemp(Loop loop, template, callback):
+    """`template` ends in XXXXXX. Gives the new file's descriptor and path."""
+    job = new_fs_request(loop, "mkstemp", GIVES_TEMPORARY_FILE, callback, template)
+    return job.submitted(loop.api.uv_fs_mkstemp(loop.raw, &job.memory, job.c_path, on_fs))
+
+
+def fs_rmdir(Loop loop, path, callback):
+    job = new_fs_request(loop, "rmdir", GIVES_NOTHING, callback, path)
+    return job.submitted(loop.api.uv_fs_rmdir(loop.raw, &job.memory, job.c_path, on_fs))
+
+
+def fs_unlink(Loop loop, path, callback):
+    job = new_fs_request(loop, "unlink", GIVES_NOTHING, callback, path)
+    return job.submitted(loop.api.uv_fs_unlink(loop.raw, &job.memory, job.c_path, on_fs))
+
+
+def fs_rename(Loop loop, path, new_path, callback):
+    job = new_fs_request(loop, "rename", GIVES_NOTHING, callback, path, new_path)
+    return job.submitted(
+        loop.api.uv_fs_rename(loop.raw, &job.memory, job.c_path, job.c_second_path, on_fs)
+    )
+
+
+def fs_link(Loop loop, path, new_path, callback):
+    job = new_fs_request(loop, "link", GIVES_NOTHING, callback, path, new_path)
+    return job.submitted(
+        loop.api.uv_fs_link(loop.raw, &job.memory, job.c_path, job.c_second_path, on_fs)
+    )
+
+
+def fs_symlink(Loop loop, path, new_path, callback):
+    """Makes `new_path` point to `path`."""
+    job = new_fs_request(loop, "symlink", GIVES_NOTHING, callback, path, new_path)
+    return job.submitted(
+        loop.api.uv_fs_symlink(loop.raw, &job.memory, job.c_path, job.c_second_path, 0, on_fs)
+    )
+
+
+def fs_readlink(Loop loop, path, callback):
+    """Gives what the link points to."""
+    job = new_fs_request(loop, "readlink", GIVES_TARGET, callback, path)
+    return job.submitted(loop.api.uv_fs_readlink(loop.raw, &job.memory, job.c_path, on_fs))
+
+
+def fs_realpath(Loop loop, path, callback):
+    """Gives the absolute path, with no links in it."""
+    job = new_fs_request(loop, "realpath", GIVES_TARGET, callback, path)
+    return job.submitted(loop.api.uv_fs_realpath(loop.raw, &job.memory, job.c_path, on_fs))
+
+
+def fs_copyfile(Loop loop, path, new_path, callback, int flags=0):
+    """`flags` combines the `COPYFILE_*` constants."""
+    job = new_fs_request(loop, "copyfile", GIVES_NOTHING, callback, path, new_path)
+    return job.submitted(
+        loop.api.uv_fs_copyfile(loop.raw, &job.memory, job.c_path, job.c_second_path, flags, on_fs)
+    )
+
+
+def fs_fsync(Loop loop, int fd, callback):
+    job = new_fs_request(loop, "fsync", GIVES_NOTHING, callback)
+    return job.submitted(loop.api.uv_fs_fsync(loop.raw, &job.memory, fd, on_fs))
+
+
+def fs_fdatasync(Loop loop, int fd, callback):
+    job = new_fs_request(loop, "fdatasync", GIVES_NOTHING, callback)
+    return job.submitted(loop.api.uv_fs_fdatasync(loop.raw, &job.memory, fd, on_fs))
+
+
+def fs_ftruncate(Loop loop, int fd, length, callback):
+    cdef int64_t size = in_range(length, 0, INT64_MAX, "length")
+    job = new_fs_request(loop, "ftruncate", GIVES_NOTHING, callback)
+    return job.submitted(loop.api.uv_fs_ftruncate(loop.raw, &job.memory, fd, size, on_fs))
+
+
+def fs_chmod(Loop loop, path, int mode, callback):
+    job = new_fs_request(loop, "chmod", GIVES_NOTHING, callback, path)
+    return job.submitted(loop.api.uv_fs_chmod(loop.raw, &job.memory, job.c_path, mode, on_fs))
+
+
+def fs_fchmod(Loop loop, int fd, int mode, callback):
+    job = new_fs_request(loop, "fchmod", GIVES_NOTHING, callback)
+    return job.submitted(loop.api.uv_fs_fchmod(loop.raw, &job.memory, fd, mode, on_fs))
+
+
+def fs_chown(Loop loop, path, uid, gid, callback):
+    cdef uid_t user = owner_id(uid, "uid")
+    cdef gid_t group = owner_id(gid, "gid")
+    job = new_fs_request(loop, "chown", GIVES_NOTHING, callback, path)
+    return job.submitted(
+        loop.api.uv_fs_chown(loop.raw, &job.memory, job.c_path, user, group, on_fs)
+    )
+
+
+def fs_lchown(Loop loop, path, uid, gid, callback):
+    cdef uid_t user = owner_id(uid, "uid")
+    cdef gid_t group = owner_id(gid, "gid")
+    job = new_fs_request(loop, "lchown", GIVES_NOTHING, callback, path)
+    return job.submitted(
+        loop.api.uv_fs_lchown(loop.raw, &job.memory, job.c_path, user, group, on_fs)
+    )
+
+
+def fs_fchown(Loop loop, int fd, uid, gid, callback):
+    cdef uid_t user = owner_id(uid, "uid")
+    cdef gid_t group = owner_id(gid, "gid")
+    job = new_fs_request(loop, "fchown", GIVES_NOTHING, callback)
+    return job.submitted(loop.api.uv_fs_fchown(loop.raw, &job.memory, fd, user, group, on_fs))
+
+
+def fs_utime(Loop loop, path, double atime, double mtime, callback):
+    require_times(atime, mtime)
+    job = new_fs_request(loop, "utime", GIVES_NOTHING, callback, path)
+    return job.submitted(
+        loop.api.uv_fs_utime(loop.raw, &job.memory, job.c_path, atime, mtime, on_fs)
+    )
+
+
+def fs_lutime(Loop loop, path, double atime, double mtime, callback):
+    require_times(atime, mtime)
+    job = new_fs_request(loop, "lutime", GIVES_NOTHING, callback, path)
+    return job.submitted(
+        loop.api.uv_fs_lutime(loop.raw, &job.memory, job.c_path, atime, mtime, on_fs)
+    )
+
+
+def fs_futime(Loop loop, int fd, double atime, double mtime, callback):
+    require_times(atime, mtime)
+    job = new_fs_request(loop, "futime", GIVES_NOTHING, callback)
+    return job.submitted(loop.api.uv_fs_futime(loop.raw, &job.memory, fd, atime, mtime, on_fs))

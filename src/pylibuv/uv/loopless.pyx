@@ -1,0 +1,25 @@
+# Calls that need no loop.
+from cpython.object cimport PyObject_AsFileDescriptor
+
+from pylibuv.uv._libuv cimport pylibuv_uv_table
+
+
+cdef Library loopless_library = None
+
+
+cdef const pylibuv_uv_table* any_libuv() except NULL:
+    global loopless_library
+    if loopless_library is None:
+        loopless_library = load_library(None)
+    return &loopless_library.table
+
+
+def hrtime():
+    """Nanoseconds on the monotonic clock."""
+    return any_libuv().uv_hrtime()
+
+
+def guess_handle(file):
+    """The kind of a descriptor: "tcp", "pipe", "udp", "tty", "file", or None."""
+    cdef const pylibuv_uv_table* api = any_libuv()
+    return kind_name(api, api.uv_guess_handle(PyObject_AsFileDescriptor(file)))

@@ -1,0 +1,103 @@
+/* Keeping libuv's thread pool from aborting or hanging the process. */
+#ifndef PYLIBUV_POOL_H
+#define PYLIBUV_POOL_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "pylibuv_table.h"
+
+enum { MAX_POOL_SIZE = 1024 };
+
+static void* wait_at_gate(void* gate) {
+    pthread_mutex_lock(gate);
+    pthread_mutex_unlock(gate);
+    return NULL;
+}
+
+/* libuv aborts if it cannot start a pool thread, so try first. Returns 0 or an errno. */
+static int try_threads(int count) {
+    pthread_t threads[MAX_POOL_SIZE];
+    pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+    pthread_attr_t attributes;
+    int started = 0, failure = 0;
+
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 8u << 20);
+    pthread_mutex_lock(&gate);
+    while (started < count && !failure) {
+        failure = pthread_create(&threads[started], &attributes, wait_at_gate, &gate);
+        started += !failure;
+    }
+    pthread_mutex_unlock(&gate);
+    while (started > 0)
+        pthread_join(threads[--started], NULL);
+    pthread_attr_destroy(&attributes);
+    return failure;
+}
+
+/* At exit libuv joins its pool's threads, and in a forked child, which has none, that crashes.
+ * The first job in a child starts a new pool, so each inherited one gets a job at exit. */
+struct started_pool {
+    struct started_pool* next;
+    pylibuv_uv_table api;
+    pid_t process;
+    uv_work_t job;
+};
+
+static struct started_pool* started_pools;
+
+static void do_nothing(uv_work_t* job) { (void)job; }
+
+static void restart_inherited_pools(void) {
+    for (struct started_pool* pool = started_pools; pool != NULL; pool = pool->next) {
+        if (pool->process == getpid())
+            continue;
+        uv_loop_t* loop = calloc(1, pool->api.uv_loop_size());
+        if (loop == NULL || pool->api.uv_loop_init(loop) != 0)
+            continue;
+        setenv("UV_THREADPOOL_SIZE", "1", 1);
+        pool->api.uv_queue_work(loop, &pool->job, do_nothing, NULL);
+        pool->api.uv_run(loop, UV_RUN_DEFAULT);
+        pool->api.uv_loop_close(loop);
+        free(loop);
+    }
+}
+
+/* Call under a lock. Returns 0, or -1 if memory ran out. */
+static int remember_pool(const pylibuv_uv_table* api) {
+    struct started_pool* pool = started_pools;
+    while (pool != NULL && pool->api.uv_queue_work != api->uv_queue_work)
+        pool = pool->next;
+    if (pool == NULL) {
+        pool = calloc(1, sizeof(*pool));
+        /* Exit handlers run newest first, so this one precedes the destructor of any older copy. */
+        if (pool == NULL || atexit(restart_inherited_pools) != 0) {
+            free(pool);
+            return -1;
+        }
+        pool->api = *api;
+        pool->next = started_pools;
+        started_pools = pool;
+    }
+    pool->process = getpid();
+    return 0;
+}
+
+/* Pool threads that are in Python, and whether more may enter. */
+static atomic_int python_jobs;
+static atomic_int python_jobs_barred;
+
+static void leave_python_job(void) { python_jobs--; }
+
+static int enter_python_job(void) {
+    python_jobs++;
+    if (!python_jobs_barred)
+        return 1;
+    leave_python_job();
+    return 0;
+}
+
+#endif
