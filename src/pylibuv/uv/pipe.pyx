@@ -25,12 +25,9 @@ cdef class Pipe(Stream):
         return self.loop.api.uv_pipe_open(<uv_pipe_t*>self.raw, fd)
 
     cdef int require_acceptable(self, IOHandle client) except -1:
-        if self.ipc and self.loop.api.uv_pipe_pending_count(<uv_pipe_t*>self.raw):
-            kind = kind_name(self.loop.api, self.loop.api.uv_pipe_pending_type(<uv_pipe_t*>self.raw))
-        elif self.ipc:
+        if self.ipc and not self.pending_count:
             return 0  # libuv has the error for it
-        else:
-            kind = "pipe"
+        kind = self.pending_type if self.ipc else "pipe"
         if not isinstance(client, {"tcp": TCP, "udp": UDP, "pipe": Pipe}.get(kind, ())):
             raise TypeError(
                 f"a {type(client).__name__} cannot take a descriptor of kind {kind!r}; "
@@ -113,7 +110,7 @@ cdef bytes socket_path(Pipe pipe, path):
     else:
         c_string(name)
     if <size_t>len(name) >= SOCKET_PATH_SIZE:  # libuv would cut it short
-        raise OSError(ENAMETOOLONG, f"a socket's path has at most {SOCKET_PATH_SIZE - 1} bytes", path)
+        raise OSError(ENAMETOOLONG, f"longer than a socket's {SOCKET_PATH_SIZE - 1} bytes", path)
     return name
 
 

@@ -15,6 +15,12 @@ from pylibuv.uv._libuv cimport (
 )
 
 
+cdef extern from "<sys/ioctl.h>" nogil:
+    enum:
+        FIONREAD
+    int ioctl(int, unsigned long, ...)
+
+
 cdef class Stream(IOHandle):
     """The base of TCP, Pipe and TTY."""
 
@@ -193,6 +199,8 @@ cdef void on_read(uv_stream_t* raw, ssize_t count, const uv_buf_t* buffer) noexc
 
 
 cdef int deliver_read(Source stream, Py_ssize_t count, const void* received) except -1:
+    if count == UV_EOF and received == NULL and read_on(<Stream>stream):
+        return 0
     data = PyBytes_FromStringAndSize(<const char*>received, max(count, 0))
     error = None if count > 0 or count == UV_EOF else stream.loop.error(count)
     callback = stream.callback
@@ -200,6 +208,15 @@ cdef int deliver_read(Source stream, Py_ssize_t count, const void* received) exc
     arguments[0], arguments[1], arguments[2] = <PyObject*>stream, <PyObject*>data, <PyObject*>error
     stream.loop.call_vector("read", stream, callback, arguments, 3)
     return 0
+
+
+cdef bint read_on(Stream stream) noexcept:
+    """libuv takes a short read and a hang-up for the end. But a read also stops short at a
+    descriptor that was sent, or at the end of a terminal's line."""
+    cdef int unread = 0
+    if ioctl(stream.descriptor(), FIONREAD, &unread) < 0 or unread == 0:
+        return False
+    return stream.loop.api.uv_read_start(stream.stream(), lend_read_buffer, on_read) == 0
 
 
 cdef void on_write(uv_write_t* raw, int status) noexcept nogil:

@@ -112,7 +112,8 @@ cdef class UDP(IOHandle):
         require_callable(callback)
         self.check()
         if not self.receiving:
-            self.loop.checked(self.loop.api.uv_udp_recv_start(self.udp(), lend_read_buffer, on_recv))
+            status = self.loop.api.uv_udp_recv_start(self.udp(), lend_read_buffer, on_recv)
+            self.loop.checked(status)
         self.receiving = True
         self.callback = callback
         note_scheduled(self.loop, "recv", self, callback)
