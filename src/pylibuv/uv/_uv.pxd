@@ -178,6 +178,8 @@ cdef void keep_thread_state() noexcept
 cdef Loop borrow_loop(uv_loop_t* raw, const pylibuv_uv_table* table)
 
 cdef int require_callable(callback) except -1
+# For `Loop.track_origins`: (file, line) of the innermost frame that is not ours, or None.
+cdef object caller_outside_package()
 
 
 cdef inline void note_scheduled(Loop loop, str kind, job, callback) noexcept:

@@ -1,0 +1,49 @@
+"""Node's scheduling on the real libuv: its names in snake case, its units and its order."""
+
+from pylibuv.node._async import async_function
+from pylibuv.node._events import EventEmitter
+from pylibuv.node._process import process
+from pylibuv.node._program import run
+from pylibuv.node._sched import (
+    Immediate,
+    Outcome,
+    Promise,
+    Timeout,
+    attach,
+    clear_immediate,
+    clear_interval,
+    clear_timeout,
+    current_loop,
+    detach,
+    immediate,
+    next_tick,
+    queue_microtask,
+    set_immediate,
+    set_interval,
+    set_timeout,
+    sleep,
+)
+
+__all__ = [
+    "EventEmitter",
+    "Immediate",
+    "Outcome",
+    "Promise",
+    "Timeout",
+    "async_function",
+    "attach",
+    "clear_immediate",
+    "clear_interval",
+    "clear_timeout",
+    "current_loop",
+    "detach",
+    "immediate",
+    "next_tick",
+    "process",
+    "queue_microtask",
+    "run",
+    "set_immediate",
+    "set_interval",
+    "set_timeout",
+    "sleep",
+]

@@ -1,0 +1,113 @@
+"""Between promises and the futures of asyncio and `concurrent.futures`."""
+
+import sys
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from pylibuv import uv
+from pylibuv.node._sched import Promise, Scheduler
+
+if TYPE_CHECKING:
+    import asyncio
+
+
+class Inbox:
+    """Brings futures that finish on other threads to the loop, which stays alive for them."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        self._expected = 0
+        self._arrived: deque[tuple[Callable[[Any], None], Any]] = deque()
+        self._bell = uv.Async(scheduler.loop, self._deliver)
+        scheduler.hide(self._bell)
+
+    def expect(self, finish: Callable[[Any], None]) -> Callable[[Any], None]:
+        """Return a done callback, for any thread, that calls `finish(future)` on the loop."""
+        self._expected += 1
+        self._bell.ref()
+
+        def post(future: Any) -> None:
+            self._arrived.append((finish, future))
+            try:
+                self._bell.send()
+            except RuntimeError:  # the loop has been closed
+                self._arrived.clear()
+
+        return post
+
+    def close(self) -> None:
+        if not self._bell.closed and not self._scheduler.loop.closed:
+            self._bell.close()
+
+    def _deliver(self, bell: uv.Async) -> None:
+        for _ in range(len(self._arrived)):
+            finish, future = self._arrived.popleft()
+            self._expected -= 1
+            finish(future)
+        if not self._expected:
+            bell.unref()
+
+
+def follow_future(
+    scheduler: Scheduler,
+    future: Any,
+    resolve: Callable[[Any], None],
+    reject: Callable[[BaseException], None],
+) -> bool:
+    """Settle a promise as `future` ends. False if it is no future."""
+
+    def finish(done: Any) -> None:
+        try:
+            error = done.exception()
+        except BaseException as cancelled:
+            error = cancelled
+        if error is None:
+            resolve(done.result())
+        else:
+            reject(error)
+
+    # A future cannot exist unless its module was imported.
+    asyncio, concurrent = sys.modules.get("asyncio"), sys.modules.get("concurrent.futures")
+    if asyncio is not None and asyncio.isfuture(future):
+        owner = future.get_loop()
+        if future.done():
+            finish(future)
+        elif getattr(owner, "uv", None) is scheduler.loop:
+            future.add_done_callback(finish)
+        else:
+            owner.call_soon_threadsafe(future.add_done_callback, _inbox(scheduler).expect(finish))
+    elif concurrent is not None and isinstance(future, concurrent.Future):
+        if future.done():
+            finish(future)
+        else:
+            future.add_done_callback(_inbox(scheduler).expect(finish))
+    else:
+        return False
+    return True
+
+
+def _inbox(scheduler: Scheduler) -> Inbox:
+    if scheduler.inbox is None:
+        scheduler.inbox = Inbox(scheduler)
+    return scheduler.inbox
+
+
+def future_that_waits_for(promise: Promise[Any]) -> "asyncio.Future[None]":
+    """A future of the running asyncio loop that is done once `promise` has settled."""
+    import asyncio
+
+    loop = asyncio.get_running_loop()
+    future: asyncio.Future[None] = loop.create_future()
+
+    def wake(_: object) -> None:
+        if not future.done():
+            future.set_result(None)
+
+    try:
+        if not isinstance(getattr(loop, "uv", None), uv.Loop):
+            raise RuntimeError("a task can await a Promise only on a pylibuv loop; use pylibuv.run")
+        promise.then(wake, wake)
+    except RuntimeError as error:
+        future.set_exception(error)
+    return future

@@ -1,0 +1,90 @@
+# Storing a call with its arguments, and making it.
+from cpython.mem cimport PyMem_Calloc
+from cpython.object cimport PyObject, Py_TYPE
+from cpython.ref cimport Py_INCREF, Py_XDECREF
+from cpython.tuple cimport PyTuple_GET_SIZE, PyTuple_New, PyTuple_SET_ITEM
+
+from pylibuv.uv._uv cimport require_callable
+
+
+cdef extern from "interpreter.h":
+    bint FREE_THREADED
+    object take_error()
+    void restore_error(object error)
+
+    # Returns NULL for `take_error`, so that users' tracebacks show no frame of ours.
+    PyObject* try_call "PyObject_Vectorcall"(PyObject*, PyObject**, size_t, PyObject*)
+    PyObject** tuple_items "PySequence_Fast_ITEMS"(PyObject*)
+    void track "PyObject_GC_Track"(object)
+    void untrack "PyObject_GC_UnTrack"(object)
+    bint is_tracked "PyObject_GC_IsTracked"(object)
+
+    ctypedef struct PyMethodDef:
+        const char* ml_name
+        void* ml_meth
+        int ml_flags
+        const char* ml_doc
+
+    int METH_FASTCALL, METH_KEYWORDS
+    object PyCFunction_NewEx(PyMethodDef*, PyObject*, object module)
+
+ctypedef object (*FastFunction)(PyObject*, PyObject**, Py_ssize_t, PyObject*)
+
+
+cdef object fast_function(const char* name, FastFunction function, const char* doc):
+    """A builtin that takes `*args` with no tuple, which a `def` function cannot do."""
+    cdef PyMethodDef* definition = <PyMethodDef*>PyMem_Calloc(1, sizeof(PyMethodDef))
+    if definition == NULL:
+        raise MemoryError
+    definition.ml_name = name
+    definition.ml_meth = <void*>function
+    definition.ml_flags = METH_FASTCALL | METH_KEYWORDS
+    definition.ml_doc = doc
+    return PyCFunction_NewEx(definition, NULL, __name__)
+
+
+cdef inline int check_callback(callback) except -1:
+    if Py_TYPE(callback).tp_call == NULL:
+        require_callable(callback)
+    return 0
+
+
+cdef inline int check_call(
+    str name, PyObject** args, Py_ssize_t count, PyObject* keywords
+) except -1:
+    if count == 0 or keywords != NULL:
+        raise TypeError(f"{name}() takes a callback and its arguments, all by position")
+    return check_callback(<object>args[0])
+
+
+cdef inline JobKind arity_of(Py_ssize_t count) noexcept:
+    return NO_ARGUMENTS if count <= 0 else ONE_ARGUMENT if count == 1 else MANY_ARGUMENTS
+
+
+cdef inline object pack_arguments(PyObject** args, Py_ssize_t count):
+    cdef Py_ssize_t i
+    if count <= 1:
+        return <object>args[0] if count == 1 else None
+    packed = PyTuple_New(count)
+    for i in range(count):
+        Py_INCREF(<object>args[i])
+        PyTuple_SET_ITEM(packed, i, <object>args[i])
+    return packed
+
+
+cdef inline bint call_packed(PyObject* callback, JobKind arity, PyObject* argument) noexcept:
+    """False if the callback raised; its exception is then left for `take_error`."""
+    cdef PyObject* result
+    if arity == MANY_ARGUMENTS:
+        result = try_call(callback, tuple_items(argument), PyTuple_GET_SIZE(<tuple>argument), NULL)
+    else:
+        result = try_call(callback, &argument, arity == ONE_ARGUMENT, NULL)
+    if result == NULL:
+        return False
+    Py_XDECREF(result)
+    return True
+
+
+cdef inline bint is_interrupt(error) noexcept:
+    """These end the run, and reach neither a listener nor a promise."""
+    return isinstance(error, (KeyboardInterrupt, SystemExit))

@@ -1,0 +1,44 @@
+# Each callback runs in a copy of the `contextvars` context in which it was scheduled.
+#
+# An empty context is not copied: it is stored as None, and such callbacks share the scheduler's
+# `blank` context for as long as that stays empty. A context stays entered until a callback needs
+# another, so a run of such callbacks, or of one async function's steps, switches nothing.
+
+
+cdef extern from "interpreter.h":
+    object capture_context()
+    bint context_is_empty(object context)
+    object PyContext_New()
+    object PyContext_Copy(object context)
+    object PyContext_CopyCurrent()
+    int PyContext_Enter(object context) except -1
+    int PyContext_Exit(object context) except -1
+
+
+cdef inline void use_context(Scheduler scheduler, context) noexcept:
+    if context is None:
+        if scheduler.entered is scheduler.blank and context_is_empty(scheduler.blank):
+            return
+    elif context is scheduler.entered:
+        return
+    switch_context(scheduler, context)
+
+
+cdef void switch_context(Scheduler scheduler, context) noexcept:
+    leave_context(scheduler)
+    if context is None:
+        if not context_is_empty(scheduler.blank):
+            scheduler.blank = PyContext_New()
+        context = scheduler.blank
+    PyContext_Enter(context)
+    scheduler.entered = context
+
+
+cdef inline void leave_context(Scheduler scheduler) noexcept:
+    """Call before control goes back to the loop."""
+    if scheduler.entered is None:
+        return
+    context, scheduler.entered = scheduler.entered, None
+    PyContext_Exit(context)
+    if context is scheduler.blank and not context_is_empty(context):
+        scheduler.blank = PyContext_New()  # frees what the last callback set

@@ -1,0 +1,237 @@
+# Settling promises, and their jobs.
+#
+# A promise waits for one other at a time, so it is its own reaction record: it holds the handlers,
+# and sits in the other's list of reactions.
+#
+# A promise from `then` is *anchored* if its job is queued, or its parent is anchored. The queue
+# then reaches it whatever else does, and it is hidden from the collector, which would otherwise
+# walk a long chain again and again. Any other pending promise can be garbage, and is tracked.
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_XDECREF
+
+from pylibuv.uv._uv cimport note_scheduled
+
+
+cdef extern from "interpreter.h":
+    int try_find_attribute "find_attribute"(object, object name, PyObject** found)
+
+
+cdef inline bint is_plain(value) noexcept:
+    """True for values that can be neither a thenable nor part of a cycle."""
+    return (
+        value is None
+        or type(value) is int
+        or type(value) is str
+        or type(value) is bytes
+        or type(value) is bool
+        or type(value) is float
+    )
+
+
+cdef inline Promise derive(Promise source, on_value, on_reason):
+    context = capture_context()
+    cdef Promise promise = Promise.__new__(Promise)
+    cdef Scheduler scheduler = scheduler_for(source)
+    promise.scheduler = scheduler
+    promise.outcome = on_value
+    promise.on_reason = on_reason
+    promise.context = context
+    subscribe(scheduler, source, promise)
+    if source.state != PENDING or source.anchored:
+        promise.anchored = True
+        untrack(promise)
+    return promise
+
+
+cdef inline int subscribe(Scheduler scheduler, Promise source, Promise promise) except -1:
+    if source.state == PENDING:
+        source.handled = True
+        promise.sibling = source.newest_reaction
+        source.newest_reaction = promise
+        if scheduler.loop.observer is not None:
+            note_scheduled(scheduler.loop, "then", promise, promise.outcome)
+    elif source.state == FULFILLED:
+        queue_promise_job(scheduler, promise, TAKE_VALUE, source.outcome)
+    else:
+        note_handler(scheduler, source)
+        queue_promise_job(scheduler, promise, TAKE_REASON, source.outcome)
+    return 0
+
+
+cdef inline int queue_promise_job(
+    Scheduler scheduler, Promise promise, JobKind kind, argument
+) except -1:
+    cdef Job* job = add_job(&scheduler.microtasks)
+    job.kind = kind
+    job.target = owned(promise)
+    job.argument = owned(argument)
+    job.context = job.token = NULL
+    want_drain(scheduler)
+    if scheduler.loop.observer is not None:
+        note_scheduled(scheduler.loop, "microtask", promise, <object>handler_of(promise, kind))
+    return 0
+
+
+cdef inline PyObject* handler_of(Promise promise, JobKind kind) noexcept:
+    if kind == TAKE_REASON and not promise.drives_coroutine:
+        return <PyObject*>promise.on_reason
+    return <PyObject*>promise.outcome
+
+
+cdef inline int queue_reactions(Scheduler scheduler, Promise source, JobKind kind) except -1:
+    cdef Promise reaction = source.newest_reaction
+    cdef Promise newer = None
+    cdef Promise older
+    source.newest_reaction = None
+    while reaction is not None:
+        older, reaction.sibling = reaction.sibling, newer
+        newer, reaction = reaction, older
+    while newer is not None:
+        reaction, newer = newer, newer.sibling
+        reaction.sibling = None
+        queue_promise_job(scheduler, reaction, kind, source.outcome)
+    return 0
+
+
+cdef inline int fulfil_promise(Scheduler scheduler, Promise promise, value) except -1:
+    promise.outcome = value
+    promise.state = FULFILLED
+    if promise.newest_reaction is not None:
+        queue_reactions(scheduler, promise, TAKE_VALUE)
+    promise.scheduler = None
+    return 0
+
+
+cdef int reject_promise(Scheduler scheduler, Promise promise, reason) except -1:
+    promise.outcome = reason
+    promise.state = REJECTED
+    if promise.handled:
+        return queue_reactions(scheduler, promise, TAKE_REASON)
+    return note_rejection(scheduler, promise)
+
+
+cdef inline int settle_with(
+    Scheduler scheduler, Promise promise, bint fulfilled, outcome
+) except -1:
+    if fulfilled:
+        return resolve_promise(scheduler, promise, outcome)
+    return reject_promise(scheduler, promise, outcome)
+
+
+cdef inline int resolve_promise(Scheduler scheduler, Promise promise, value) except -1:
+    if is_plain(value):
+        return fulfil_promise(scheduler, promise, value)
+    return resolve_with_object(scheduler, promise, value)
+
+
+cdef int resolve_with_object(Scheduler scheduler, Promise promise, value) except -1:
+    then = None
+    if value is promise:
+        return reject_promise(scheduler, promise, TypeError("a promise was resolved with itself"))
+    if type(value) is not Promise:
+        try:
+            then = callable_attribute(value, "then")
+            if then is None and callable_attribute(value, "add_done_callback") is not None:
+                if adopt_future(scheduler, promise, value):
+                    return 0
+        except Exception as error:
+            return reject_promise(scheduler, promise, error)
+        if then is None:
+            return fulfil_promise(scheduler, promise, value)
+    promise.outcome = then
+    promise.context = capture_context()
+    return queue_promise_job(scheduler, promise, TAKE_THENABLE, value)
+
+
+cdef object callable_attribute(value, str name):
+    cdef PyObject* found
+    if try_find_attribute(value, name, &found) < 0:
+        raise take_error()
+    if found == NULL:
+        return None
+    attribute = <object>found
+    Py_XDECREF(found)
+    return attribute if callable(attribute) else None
+
+
+cdef bint adopt_future(Scheduler scheduler, Promise promise, value) except -1:
+    from pylibuv.node._futures import follow_future
+
+    resolvers = new_resolvers(promise)
+    scheduler.movable = False
+    return follow_future(scheduler, value, resolvers.resolve, resolvers.reject)
+
+
+cdef inline bint run_promise_job(Scheduler scheduler, Job* job) noexcept:
+    cdef Promise promise = <Promise>job.target
+    if promise.scheduler is not scheduler:
+        promise.scheduler = scheduler
+    use_context(scheduler, promise.context)
+    enter_job(scheduler, "microtask", job.target, handler_of(promise, job.kind))
+    cdef bint ok = True
+    try:
+        if promise.drives_coroutine:
+            step_coroutine(scheduler, promise)
+        else:
+            react(scheduler, promise, job.kind, job.argument)
+    except BaseException as error:
+        ok = False
+        restore_error(error)
+    leave_job(scheduler, ok)
+    if promise.anchored:
+        weigh_anchor(promise)
+    Py_XDECREF(job.target)
+    Py_XDECREF(job.argument)
+    return ok
+
+
+cdef inline int react(
+    Scheduler scheduler, Promise promise, JobKind kind, PyObject* argument
+) except -1:
+    cdef PyObject* result
+    handler = <object>handler_of(promise, kind)
+    promise.outcome = None
+    promise.on_reason = None
+    promise.context = None
+    if kind == TAKE_THENABLE:
+        return follow(scheduler, promise, <object>argument, handler)
+    if handler is None:
+        return settle_with(scheduler, promise, kind == TAKE_VALUE, <object>argument)
+    result = try_call(<PyObject*>handler, &argument, 1, NULL)
+    if result == NULL:
+        return reject_promise(scheduler, promise, take_reason())
+    value = <object>result
+    Py_XDECREF(result)
+    return resolve_promise(scheduler, promise, value)
+
+
+cdef int follow(Scheduler scheduler, Promise promise, thenable, then) except -1:
+    if then is not None:
+        return call_with_resolvers(then, new_resolvers(promise))
+    try:
+        subscribe(scheduler_for(<Promise>thenable), <Promise>thenable, promise)
+    except RuntimeError as error:  # it is another thread's
+        reject_promise(scheduler, promise, error)
+    return 0
+
+
+cdef inline void weigh_anchor(Promise promise) noexcept:
+    """Its job has left the queue. Unless it has settled, its descendants lose their anchor too."""
+    if promise.anchored:
+        promise.anchored = False
+        if promise.state != FULFILLED or not is_plain(promise.outcome):
+            track(promise)
+        if promise.newest_reaction is not None:
+            track_descendants(promise)
+
+
+cdef void track_descendants(Promise promise) noexcept:
+    cdef list parents = [promise]
+    while parents:
+        promise = (<Promise>parents.pop()).newest_reaction
+        while promise is not None:
+            if promise.anchored:
+                promise.anchored = False
+                track(promise)
+                parents.append(promise)
+            promise = promise.sibling

@@ -1,0 +1,63 @@
+# next_tick and queue_microtask.
+from cpython.object cimport PyObject
+
+from pylibuv.uv._uv cimport Loop, note_scheduled
+
+
+cdef extern from "Python.h":
+    PyObject* owned "Py_NewRef"(object)
+
+
+cdef inline int queue_call(
+    Scheduler scheduler, JobQueue* queue, str kind, callback, JobKind arity, argument
+) except -1:
+    context = capture_context()
+    token = None if scheduler.loop.observer is None else object()
+    cdef Job* job = add_job(queue)
+    job.kind = arity
+    job.target = owned(callback)
+    job.argument = NULL if arity == NO_ARGUMENTS else owned(argument)
+    job.context = NULL if context is None else owned(context)
+    job.token = NULL if token is None else owned(token)
+    want_drain(scheduler)
+    if token is not None:
+        note_scheduled(scheduler.loop, kind, token, callback)
+    return 0
+
+
+cdef inline int queue_tick(Scheduler scheduler, callback, JobKind arity, argument) except -1:
+    if not scheduler.exiting:
+        queue_call(scheduler, &scheduler.ticks, "tick", callback, arity, argument)
+    return 0
+
+
+cdef object fast_next_tick(PyObject* _self, PyObject** args, Py_ssize_t count, PyObject* keywords):
+    check_call("next_tick", args, count, keywords)
+    argument = pack_arguments(args + 1, count - 1)
+    queue_tick(current(), <object>args[0], arity_of(count - 1), argument)
+
+
+next_tick = fast_function(
+    "next_tick",
+    fast_next_tick,
+    "next_tick(callback, /, *args)\n--\n\n"
+    "Call `callback(*args)` when the running callback returns, ahead of promise jobs.",
+)
+
+
+def queue_microtask(callback, /):
+    """Call `callback()` from the queue of promise jobs."""
+    check_callback(callback)
+    cdef Scheduler scheduler = current()
+    queue_call(scheduler, &scheduler.microtasks, "microtask", callback, NO_ARGUMENTS, None)
+
+
+def _tick_on(Loop loop not None, callback, *args):
+    check_callback(callback)
+    queue_tick(scheduler_of(loop), callback, MANY_ARGUMENTS, args)
+
+
+def _microtask_on(Loop loop not None, callback):
+    check_callback(callback)
+    cdef Scheduler scheduler = scheduler_of(loop)
+    queue_call(scheduler, &scheduler.microtasks, "microtask", callback, NO_ARGUMENTS, None)

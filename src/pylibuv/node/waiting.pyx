@@ -1,0 +1,116 @@
+# What timers and immediates share: a stored call, in a list that owns it.
+#
+# An object in a list is reachable whatever else refers to it, so it is hidden from the collector.
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_DECREF, Py_INCREF
+
+from pylibuv.uv._uv cimport caller_outside_package, note_cancelled
+
+
+cdef class Waiting:
+    """The base of Timeout and Immediate."""
+
+    def __init__(self):
+        raise TypeError(f"{type(self).__name__} objects come from the set_* functions")
+
+    def __repr__(self):
+        state = "done" if self.link.next == NULL else f"for {self.callback!r}"
+        return f"<{type(self).__name__} {state}>"
+
+    def has_ref(self):
+        """Whether it keeps the loop alive."""
+        return self.refed
+
+
+cdef Py_ssize_t find_link_offset() except -1:
+    cdef Waiting sample = Waiting.__new__(Waiting)
+    return <char*>&sample.link - <char*><PyObject*>sample
+
+
+cdef Py_ssize_t link_offset = find_link_offset()
+
+
+cdef inline PyObject* owner_of(Link* link) noexcept:
+    return <PyObject*>(<char*>link - link_offset)
+
+
+cdef inline void make_empty(Link* head) noexcept:
+    head.next = head.previous = head
+
+
+cdef inline bint is_empty(Link* head) noexcept:
+    return head.next == head
+
+
+cdef inline int store_call(
+    Waiting waiting, Scheduler scheduler, callback, JobKind arity, argument
+) except -1:
+    waiting.scheduler = scheduler
+    waiting.callback = callback
+    waiting.arity = arity
+    waiting.argument = argument
+    waiting.context = capture_context()
+    waiting.refed = True
+    if scheduler.loop.track_origins:
+        waiting.origin = caller_outside_package()
+    return 0
+
+
+cdef inline void drop_call(Waiting waiting) noexcept:
+    waiting.callback = None
+    waiting.argument = None
+    waiting.context = None
+
+
+cdef inline void enlist(Link* head, Waiting waiting) noexcept:
+    waiting.link.next = head
+    waiting.link.previous = head.previous
+    head.previous.next = &waiting.link
+    head.previous = &waiting.link
+    waiting.scheduler.loop.user_work += 1
+    untrack(waiting)
+    Py_INCREF(waiting)
+
+
+cdef inline void delist(Waiting waiting) noexcept:
+    """The caller holds a reference of its own."""
+    if waiting.link.next != NULL:
+        waiting.link.previous.next = waiting.link.next
+        waiting.link.next.previous = waiting.link.previous
+        waiting.link.next = NULL
+        waiting.scheduler.loop.user_work -= 1
+        Py_DECREF(waiting)
+
+
+cdef inline bint may_change(Waiting waiting) except -1:
+    """False if it can never run again. Raises if another thread is running its loop."""
+    if waiting.callback is None or not waiting.scheduler.attached:
+        return False
+    waiting.scheduler.loop.check()
+    return waiting.callback is not None and waiting.scheduler.attached
+
+
+cdef inline void cancel_call(Waiting waiting) noexcept:
+    if waiting.scheduler.loop.observer is not None:
+        note_cancelled(waiting.scheduler.loop, waiting)
+    drop_call(waiting)
+
+
+cdef inline bint run_waiting(Scheduler scheduler, str kind, Waiting waiting, context) noexcept:
+    """Leaves the scope open, and an exception set, for `leave_job`."""
+    # The callback may clear its own timer, which drops these.
+    callback = waiting.callback
+    argument = waiting.argument
+    use_context(scheduler, context)
+    enter_job(scheduler, kind, <PyObject*>waiting, <PyObject*>callback)
+    return call_packed(<PyObject*>callback, waiting.arity, <PyObject*>argument)
+
+
+cdef list refed_in(Link* head):
+    cdef list found = []
+    cdef Link* link = head.next
+    while link != head:
+        if (<Waiting>owner_of(link)).refed:
+            found.append(<object>owner_of(link))
+        link = link.next
+    return found

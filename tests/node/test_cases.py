@@ -1,0 +1,37 @@
+"""Each program in cases/ prints what its JavaScript twin printed in real Node."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+CASES = Path(__file__).parent / "cases"
+# The recording that a mode must match, and the command's options for it.
+MODES = {
+    ".out": [],
+    ".node18.out": ["--libuv", "1.44"],
+    ".node10.out": ["--libuv", "1.44", "--drain", "phase"],
+}
+
+
+def runs():
+    for script in sorted(CASES.glob("*.py")):
+        for suffix, options in MODES.items():
+            recording = script.with_suffix(suffix)
+            if suffix == ".node18.out" and not recording.exists():
+                recording = script.with_suffix(".out")  # Node 18 printed the same
+            if recording.exists():
+                yield pytest.param(script, options, recording, id=script.stem + suffix)
+
+
+@pytest.mark.parametrize(("script", "options", "recording"), list(runs()))
+def test_case_matches_node(script, options, recording):
+    if script.with_suffix(".mjs").exists():
+        options = [*options, "--module-semantics", "esm"]
+    exit_file = script.with_suffix(".exit")
+    code = int(exit_file.read_text()) if exit_file.exists() else 0
+    command = [sys.executable, "-m", "pylibuv", *options, script]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.stdout, done.returncode) == (recording.read_text(), code), done.stderr
+    assert ("Error: " in done.stderr) if code else (done.stderr == "")
