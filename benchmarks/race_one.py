@@ -1,0 +1,53 @@
+"""Run one workload of `race.py` on one loop, and print its figure.
+
+This is the process to give to a profiler.
+"""
+
+import argparse
+import asyncio
+import importlib
+import json
+import os
+import resource
+
+from racing import latency, memory, network, scaling, scheduling
+
+WORKLOADS = {
+    workload.__name__: (workload, count)
+    for module in (scheduling, network, memory, scaling, latency)
+    for workload, count in module.WORKLOADS.items()
+}
+
+
+async def measure(workload, count, idle):
+    errors = []
+    asyncio.get_running_loop().set_exception_handler(lambda _, context: errors.append(context))
+    _server, connections = await network.connect_askers(b"", 0, idle) if idle else (None, [])
+    figure = await asyncio.wait_for(workload(count), 40)
+    if errors or any(asker.transport.is_closing() for asker in connections):
+        raise AssertionError(f"the loop dropped a connection or reported an error: {errors[:1]}")
+    return figure
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("loop", help="a module with new_event_loop()")
+    parser.add_argument("workload", choices=WORKLOADS)
+    parser.add_argument("--size", type=float, default=1)
+    parser.add_argument("--idle", type=int, default=0, help="idle connections to keep open")
+    args = parser.parse_args()
+
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    # Until a program has freed a large block, glibc maps and unmaps every large read buffer.
+    # Long-running programs are past that point, so no loop is charged for it.
+    bytes(4 << 20)
+    workload, count = WORKLOADS[args.workload]
+    runner = asyncio.Runner(loop_factory=importlib.import_module(args.loop).new_event_loop)
+    figure = runner.run(measure(workload, round(count * args.size), args.idle))
+    print(json.dumps(figure), flush=True)
+    os._exit(0)  # Taking a million timers apart is no part of any figure.
+
+
+if __name__ == "__main__":
+    main()
