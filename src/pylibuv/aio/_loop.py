@@ -25,6 +25,8 @@ class Loop(Sockets, SignalHandling, asyncio.SelectorEventLoop):  # type: ignore[
     """An asyncio event loop on libuv. `libuv` is a bundled version or a library's path."""
 
     __module__ = "pylibuv"
+    # While a loop has no instance dictionary, Python finds its methods several times faster.
+    __slots__ = ("_libuv", *_stdlib.LOOP_ATTRIBUTES)
 
     if TYPE_CHECKING:
         _thread_id: int | None

@@ -25,6 +25,8 @@ def _set_disposition(number: int, handler: Any) -> None:
 class SignalHandling(_core.LoopCore):
     """The signal methods of `Loop`."""
 
+    __slots__ = ()
+
     _signal_handlers: dict[int, Any]
     _check_signal: Callable[[int], None]
     _check_closed: Callable[[], None]

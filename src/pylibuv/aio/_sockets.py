@@ -55,6 +55,8 @@ class CustomSocketTransport(_TellsOfWrites, _stdlib.SocketTransport):  # type: i
 class Sockets(_core.LoopCore):
     """The socket methods of `Loop`."""
 
+    __slots__ = ()
+
     _ensure_fd_no_transport: Any
     _accept_connection2: Any
     create_task: Any

@@ -33,6 +33,28 @@ extract_stack = format_helpers.extract_stack
 get_running_loop = events._get_running_loop
 set_running_loop = events._set_running_loop
 
+# What asyncio's loop stores on itself, but for those that the compiled core has.
+LOOP_ATTRIBUTES = (
+    "_asyncgens",
+    "_asyncgens_shutdown_called",
+    "_clock_resolution",
+    "_coroutine_origin_tracking_enabled",
+    "_coroutine_origin_tracking_saved_depth",
+    "_default_executor",
+    "_exception_handler",
+    "_executor_shutdown_called",
+    "_internal_fds",
+    "_old_agen_hooks",
+    "_selector",
+    "_signal_handlers",
+    "_thread_id",
+    "_timer_cancelled_count",
+    "_transports",
+    "_unix_server_sockets",
+    "_watcher",
+    "slow_callback_duration",
+)
+
 
 def describe_call(loop: asyncio.AbstractEventLoop, callback: object, args: object) -> str:
     """A callback as asyncio writes it in logs, where arguments show only in debug mode."""

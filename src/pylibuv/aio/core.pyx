@@ -1,5 +1,6 @@
 # The state of a loop, and the scheduling methods in their general form.
 cimport cython
+from cpython.contextvars cimport PyContext_New
 from cpython.object cimport PyObject
 from libc.stdint cimport uint64_t
 
@@ -17,7 +18,7 @@ cdef class LoopCore:
     cdef TimerQueue timers
     cdef Ring spare_handles
     cdef Ring spare_timers
-    cdef object spare_context
+    cdef object empty_context  # lent to each callback that was scheduled in an empty one
     cdef dict loop_keyword  # {"loop": self}, for the constructors of tasks and futures
     cdef bint hides_handles
     cdef bint is_open
@@ -51,6 +52,7 @@ cdef class LoopCore:
         self.timers = TimerQueue.__new__(TimerQueue)
         self.spare_handles = Ring.__new__(Ring)
         self.spare_timers = Ring.__new__(Ring)
+        self.empty_context = PyContext_New()
         self.watchers = []
         self.changed_watchers = Ring.__new__(Ring)
 
@@ -205,27 +207,39 @@ cdef int check_call(LoopCore core, callback, str method) except -1:
     return 0
 
 
-cdef inline Handle schedule(
-    LoopCore core, Kind kind, callback, PyObject** args, Py_ssize_t count, context
+cdef inline object schedule(
+    LoopCore core, Kind kind, callback, PyObject** args, size_t count, context
 ):
-    cdef Handle handle = make_handle(core, kind, callback, args, count, context)
-    announce(core, handle)
-    with cython.critical_section(core):
-        core.ready.push(handle)
+    cdef PyObject* handle = take_handle(
+        core, kind, <PyObject*>callback, args, count, <PyObject*>context
+    )
+    return enqueue(core, core.ready, handle)
+
+
+cdef inline object set_timer(
+    LoopCore core, double due, callback, PyObject** args, size_t count, context
+):
+    cdef PyObject* timer = take_handle(
+        core, CALL_LATER, <PyObject*>callback, args, count, <PyObject*>context
+    )
+    (<TimerHandle>timer).due = due
+    (<TimerHandle>timer).is_waiting = True
+    return enqueue(core, core.timers.fresh, timer)
+
+
+cdef inline object enqueue(LoopCore core, Ring queue, PyObject* address):
+    """Takes the caller's reference."""
+    cdef Section section
+    handle = <object>address
+    announce(core, <Handle>address)
+    lock(&section, core)
+    cdef bint queued = queue.try_put(address)
+    unlock(&section)
+    if not queued:
+        drop(address)
+        raise MemoryError
     request_turn(core)
     return handle
-
-
-cdef inline Handle set_timer(
-    LoopCore core, double due, callback, PyObject** args, Py_ssize_t count, context
-):
-    cdef Handle timer = make_handle(core, CALL_LATER, callback, args, count, context)
-    (<TimerHandle>timer).due = due
-    announce(core, timer)
-    with cython.critical_section(core):
-        core.timers.add(<TimerHandle>timer)
-    request_turn(core)
-    return timer
 
 
 cdef int call_soon_with(LoopCore core, callback, tuple args) except -1:

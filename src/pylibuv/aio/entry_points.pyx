@@ -79,7 +79,7 @@ cdef inline PyObject* usual_context(
         return NULL
     if names == NULL:
         return <PyObject*>None
-    if len(<tuple>names) == 1 and PySequence_Fast_ITEMS(<tuple>names)[0] == <PyObject*>"context":
+    if names_only_context(names):
         return args[count]
     return NULL
 

@@ -7,8 +7,20 @@ import sys
 import time
 
 cimport cython
-from cpython.contextvars cimport PyContext_CopyCurrent, PyContext_New
-from cpython.object cimport PyObject, PyObject_RichCompare, Py_EQ, Py_GE, Py_GT, Py_LE, Py_LT, Py_NE
+from cpython.contextvars cimport PyContext_New
+from cpython.object cimport (
+    Py_EQ,
+    Py_GE,
+    Py_GT,
+    Py_LE,
+    Py_LT,
+    PyObject,
+    PyObject_RichCompare,
+    PyTypeObject,
+    inquiry,
+    traverseproc,
+    visitproc,
+)
 from libc.stdint cimport uint64_t
 
 from pylibuv.aio import _stdlib
@@ -17,6 +29,7 @@ from pylibuv.uv._uv cimport note_cancelled
 
 
 cdef extern from "Python.h":
+    PyObject* copy_current_context "PyContext_CopyCurrent" ()
     void PyObject_GC_Track(void* candidate)
     void PyObject_GC_UnTrack(void* candidate)
 
@@ -42,15 +55,17 @@ cdef tuple KIND_NAMES = (
 )
 
 
+@cython.trashcan(True)  # a chain of handles, each an argument of the next, can be long
 cdef class Handle:
     """A scheduled callback. It has the methods of `asyncio.Handle`, and passes for one."""
 
     cdef LoopCore core
-    cdef object callback
-    cdef object first  # with more than INLINE_ARGUMENTS arguments, the tuple of them all
-    cdef object second
-    cdef object context  # None stands for an empty one, which is made only when it is needed
     cdef Provenance provenance
+    # Raw, because keeping None in an unused field would be a third of the cost of a callback.
+    cdef PyObject* callback
+    cdef PyObject* first  # with more than INLINE_ARGUMENTS arguments, the tuple of them all
+    cdef PyObject* second
+    cdef PyObject* context  # NULL stands for an empty one, which is made only when it is needed
     cdef object __weakref__
     cdef unsigned char count
     cdef unsigned char kind
@@ -61,6 +76,10 @@ cdef class Handle:
 
     def __init__(self):
         raise TypeError("handles are made by the loop's call_soon and call_later")
+
+    def __dealloc__(self):
+        forget_call(self)
+        clear_field(self.context)
 
     @property
     def __class__(self):
@@ -90,9 +109,11 @@ cdef class Handle:
     def get_context(self):
         """The `contextvars.Context` that the callback runs in."""
         with cython.critical_section(self):
-            if self.context is None:
-                self.context = PyContext_New()
-            return self.context
+            if self.context == NULL:
+                lent = self.is_running and not FREE_THREADED
+                context = self.core.empty_context if lent else PyContext_New()
+                self.context = hold(<PyObject*>context)
+            return <object>self.context
 
     # asyncio's own code, and libraries written against it, read these.
 
@@ -103,7 +124,7 @@ cdef class Handle:
     @property
     def _callback(self):
         with cython.critical_section(self):
-            return None if self.is_cancelled else self.callback
+            return None if self.is_cancelled else callback_of(self)
 
     @property
     def _args(self):
@@ -149,7 +170,7 @@ cdef class TimerHandle(Handle):
         cdef bint same = asyncio.TimerHandle.__eq__(self, other)
         if operator == Py_LE or operator == Py_GE:
             return same or (self < other if operator == Py_LE else self > other)
-        return same == (operator == Py_EQ) if operator in (Py_EQ, Py_NE) else NotImplemented
+        return same == (operator == Py_EQ)
 
     def when(self):
         """When the callback is due, by `loop.time()`."""
@@ -174,38 +195,96 @@ cdef class Provenance:
     cdef object last_repr
 
 
-cdef inline Handle make_handle(
-    LoopCore core, Kind kind, callback, PyObject** args, Py_ssize_t count, context
-):
-    cdef Handle handle
-    cdef PyObject* spares = <PyObject*>core.spare_handles
-    if kind == CALL_LATER:
-        spares = <PyObject*>core.spare_timers
+cdef traverseproc traverse_typed_fields = (<PyTypeObject*>Handle).tp_traverse
+cdef inquiry clear_typed_fields = (<PyTypeObject*>Handle).tp_clear
+
+
+cdef int traverse_handle(PyObject* address, visitproc visit, void* argument) except -1:
+    cdef int status = traverse_typed_fields(address, visit, argument)
+    cdef PyObject* field
+    cdef PyObject* fields[4]
+    fields[:] = [
+        (<Handle>address).callback,
+        (<Handle>address).first,
+        (<Handle>address).second,
+        (<Handle>address).context,
+    ]
+    for field in fields:
+        if field != NULL and status == 0:
+            status = visit(field, argument)
+    return status
+
+
+cdef int clear_handle(handle) except -1:
+    (<Handle>handle).is_cancelled = True
+    forget_call(<Handle>handle)
+    clear_field((<Handle>handle).context)
+    return clear_typed_fields(handle)
+
+
+(<PyTypeObject*>Handle).tp_traverse = (<PyTypeObject*>TimerHandle).tp_traverse = traverse_handle
+(<PyTypeObject*>Handle).tp_clear = (<PyTypeObject*>TimerHandle).tp_clear = clear_handle
+
+
+cdef inline PyObject* take_handle(
+    LoopCore core, Kind kind, PyObject* callback, PyObject** args, size_t count, PyObject* context
+) except NULL:
+    """A new reference to a handle for this call. `context` may be None."""
+    cdef PyObject* spares = spares_for(core, kind)
+    cdef PyObject* handle
     if (<Ring>spares).size:
-        handle = <Handle>(<Ring>spares).take_last()
-        drop(<PyObject*>handle)
+        handle = (<Ring>spares).take_last()
     else:
         handle = allocate_handle(core, kind)
-    handle.kind = kind
-    handle.callback = callback
-    if count > INLINE_ARGUMENTS:
-        handle.first = tuple_of(args, count)
-        count = INLINE_ARGUMENTS + 1
-    elif count > 0:
-        handle.first = <object>args[0]
+    (<Handle>handle).kind = kind
+    (<Handle>handle).callback = hold(callback)
+    if 0 < count <= INLINE_ARGUMENTS:
+        (<Handle>handle).count = count
+        (<Handle>handle).first = hold(args[0])
         if count > 1:
-            handle.second = <object>args[1]
-    handle.count = count
-    if context is not None:
-        handle.context = context
+            (<Handle>handle).second = hold(args[1])
+    if context != <PyObject*>None:
+        (<Handle>handle).context = hold(context)
     elif not current_context_is_empty():
-        handle.context = PyContext_CopyCurrent()
-    if core.debug or core.uv.track_origins:
-        record_provenance(handle)
+        (<Handle>handle).context = copy_current_context()
+        if (<Handle>handle).context == NULL:
+            drop(handle)
+            raise_pending()
+    if count > INLINE_ARGUMENTS or core.debug or core.uv.track_origins:
+        complete_handle(handle, args, count)
     return handle
 
 
-cdef Handle allocate_handle(LoopCore core, Kind kind):
+cdef int complete_handle(PyObject* address, PyObject** args, size_t count) except -1:
+    """What few handles need. If it fails, the caller's reference is gone."""
+    cdef Handle handle = <Handle>address
+    drop(address)
+    if count > INLINE_ARGUMENTS:
+        arguments = tuple([<object>args[index] for index in range(count)])
+        handle.first = hold(<PyObject*>arguments)
+        handle.count = INLINE_ARGUMENTS + 1
+    if handle.core.debug or handle.core.uv.track_origins:
+        record_provenance(handle)
+    hold(address)
+    return 0
+
+
+cdef Handle make_handle(LoopCore core, Kind kind, callback, tuple args):
+    cdef PyObject* address = take_handle(
+        core, kind, <PyObject*>callback, PySequence_Fast_ITEMS(args), len(args), <PyObject*>None
+    )
+    cdef Handle handle = <Handle>address
+    drop(address)
+    return handle
+
+
+cdef inline PyObject* spares_for(LoopCore core, int kind) noexcept:
+    if kind == CALL_LATER:
+        return <PyObject*>core.spare_timers
+    return <PyObject*>core.spare_handles
+
+
+cdef PyObject* allocate_handle(LoopCore core, Kind kind) except NULL:
     cdef Handle handle
     if kind == CALL_LATER:
         handle = TimerHandle.__new__(TimerHandle)
@@ -215,17 +294,19 @@ cdef Handle allocate_handle(LoopCore core, Kind kind):
     if core.hides_handles:
         PyObject_GC_UnTrack(<void*>handle)
         handle.is_hidden = True
-    return handle
+    return hold(<PyObject*>handle)
 
 
-cdef tuple tuple_of(PyObject** items, Py_ssize_t count):
-    return tuple([<object>items[index] for index in range(count)])
+cdef inline object callback_of(Handle handle):
+    return None if handle.callback == NULL else <object>handle.callback
 
 
 cdef tuple arguments_of(Handle handle):
     if handle.count > INLINE_ARGUMENTS:
-        return handle.first
-    return (handle.first, handle.second)[:handle.count]
+        return <tuple>handle.first
+    if handle.count == 2:
+        return <object>handle.first, <object>handle.second
+    return (<object>handle.first,) if handle.count else ()
 
 
 cdef int record_provenance(Handle handle) except -1:
@@ -263,48 +344,45 @@ cdef void stop_hiding_handles(LoopCore core) noexcept:
         core.spare_timers.clear()
 
 
-cdef inline int retire(LoopCore core, PyObject* address) except -1:
+cdef inline void retire(LoopCore core, PyObject* handle) noexcept:
     """Takes the reference that a queue had to a handle."""
-    if reference_count(address) != 1 or not core.hides_handles or has_weak_references(address):
-        reveal(address)
-        drop(address)
-        return 0
-    cdef Handle handle = <Handle>address
-    drop(address)
-    if not handle.is_hidden:
-        PyObject_GC_UnTrack(address)
-        handle.is_hidden = True
-    forget_call(handle)
-    handle.context = None
-    handle.provenance = None
-    handle.is_cancelled = False
-    cdef PyObject* spares = <PyObject*>core.spare_handles
-    if handle.kind == CALL_LATER:
-        spares = <PyObject*>core.spare_timers
-    if (<Ring>spares).size < MAX_SPARE_HANDLES and core.hides_handles:
-        (<Ring>spares).push(handle)
-    return 0
+    if reference_count(handle) != 1 or not core.hides_handles or has_weak_references(handle):
+        reveal(handle)
+        drop(handle)
+        return
+    if not (<Handle>handle).is_hidden:
+        PyObject_GC_UnTrack(handle)
+        (<Handle>handle).is_hidden = True
+    forget_call(<Handle>handle)
+    clear_field((<Handle>handle).context)
+    (<Handle>handle).is_cancelled = False
+    cdef PyObject* spares = spares_for(core, (<Handle>handle).kind)
+    if (<Handle>handle).provenance is None and core.hides_handles and has_room(<Ring>spares):
+        (<Ring>spares).put(handle)
+    else:
+        drop(handle)
+
+
+cdef inline bint has_room(Ring spares) noexcept:
+    return spares.size < spares.capacity or (spares.size < MAX_SPARE_HANDLES and spares.try_grow())
 
 
 cdef inline void forget_call(Handle handle) noexcept:
-    cdef unsigned char count = handle.count
     handle.count = 0
-    handle.callback = None
-    if count:
-        handle.first = None
-        handle.second = None
+    clear_field(handle.callback)
+    clear_field(handle.first)
+    clear_field(handle.second)
 
 
 cdef int cancel_handle(Handle handle) except -1:
     cdef LoopCore core = handle.core
-    cdef bint in_use
-    if core is None:
+    cdef Section section
+    lock(&section, handle)
+    cdef bint earlier = handle.is_cancelled, in_use = handle.is_running
+    handle.is_cancelled = True
+    unlock(&section)
+    if earlier or core is None:
         return 0
-    with cython.critical_section(handle):
-        if handle.is_cancelled:
-            return 0
-        handle.is_cancelled = True
-        in_use = handle.is_running
     if core.debug:
         remember_repr(handle)
     if handle.is_waiting:
@@ -320,7 +398,7 @@ cdef int remember_repr(Handle handle) except -1:
     if handle.provenance is None:
         handle.provenance = Provenance.__new__(Provenance)
     words = handle._repr_info()
-    call = _stdlib.describe_call(handle.core, handle.callback, arguments_of(handle))
+    call = _stdlib.describe_call(handle.core, callback_of(handle), arguments_of(handle))
     words.insert(3 if handle.kind == CALL_LATER else 2, call)
     handle.provenance.last_repr = f"<{' '.join(words)}>"
     return 0

@@ -12,6 +12,13 @@ cdef extern from "support.h" nogil:
     double monotonic()
 
 cdef extern from "support.h":
+    # cython.critical_section at no cost under the GIL, for hot code that cannot raise.
+    ctypedef struct Section:
+        pass
+    void lock(Section* section, guarded)
+    void unlock(Section* section)
+
+    bint names_only_context(PyObject* names)
     bint context_is_empty(PyObject* context)
     bint current_context_is_empty()
     bint has_weak_references(PyObject* candidate)
@@ -25,7 +32,9 @@ cdef extern from "Python.h":
     object PyObject_VectorcallMethod(name, PyObject** args, size_t count, PyObject* names)
     PyObject** PySequence_Fast_ITEMS(sequence)
     Py_ssize_t reference_count "Py_REFCNT" (PyObject* candidate)
+    PyObject* hold "Py_NewRef" (PyObject* candidate)
     void drop "Py_DECREF" (PyObject* candidate)
+    void clear_field "Py_CLEAR" (PyObject* field)
 
 
 cdef object os_error(int number):

@@ -2,7 +2,6 @@
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.object cimport PyObject, PyTypeObject, visitproc
-from cpython.ref cimport Py_INCREF
 from libc.string cimport memcpy
 
 
@@ -30,10 +29,13 @@ cdef class Ring:
     cdef inline int push(self, item) except -1:
         if self.size == self.capacity:
             self.grow()
-        Py_INCREF(item)
-        self.items[(self.first + self.size) & (self.capacity - 1)] = <PyObject*>item
-        self.size += 1
+        self.put(hold(<PyObject*>item))
         return 0
+
+    cdef inline void put(self, PyObject* item) noexcept:
+        """Takes the caller's reference. There must be room."""
+        self.items[(self.first + self.size) & (self.capacity - 1)] = item
+        self.size += 1
 
     cdef inline PyObject* take_first(self) noexcept:
         """The ring's reference passes to the caller, as in `take_last`."""
@@ -47,14 +49,26 @@ cdef class Ring:
         return self.at(self.size)
 
     cdef int grow(self) except -1:
+        if not self.try_grow():
+            raise MemoryError
+        return 0
+
+    cdef bint try_grow(self) noexcept:
         cdef size_t capacity = self.capacity * 2 if self.capacity else FIRST_RING_CAPACITY
         cdef PyObject** items = <PyObject**>PyMem_Realloc(self.items, capacity * sizeof(void*))
         if items == NULL:
-            raise MemoryError
+            return False
         memcpy(items + self.capacity, items, self.first * sizeof(void*))
         self.items = items
         self.capacity = capacity
-        return 0
+        return True
+
+    cdef inline bint try_put(self, PyObject* item) noexcept:
+        """Takes the caller's reference, unless memory is short."""
+        if self.size == self.capacity and not self.try_grow():
+            return False
+        self.put(item)
+        return True
 
     cdef inline void trim(self) noexcept:
         """Give back what a burst took."""

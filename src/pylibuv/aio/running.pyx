@@ -1,7 +1,7 @@
 # Calling one handle's callback.
-cimport cython
 from cpython.contextvars cimport PyContext_CheckExact, PyContext_New
 from cpython.object cimport PyObject
+from cpython.tuple cimport PyTuple_GET_SIZE
 
 from pylibuv.aio import _stdlib
 
@@ -9,17 +9,24 @@ from pylibuv.uv._uv cimport enter_scope, leave_scope, note_scheduled
 
 
 cdef extern from "Python.h":
-    PyObject* try_vectorcall "PyObject_Vectorcall" (PyObject*, PyObject**, size_t, PyObject*)
     int enter_context "PyContext_Enter" (PyObject* context)
     int exit_context "PyContext_Exit" (PyObject* context)
 
 
+cdef extern from "support.h":
+    PyObject* try_call(PyObject* callback, PyObject** args, size_t count, PyObject* no_arguments)
+
+cdef tuple NO_ARGUMENTS = ()
+
+
 cdef inline int run_handle(LoopCore core, Handle handle) except -1:
     """Raises only what must end the run, such as KeyboardInterrupt."""
-    with cython.critical_section(handle):
-        if handle.is_cancelled:
-            return 0
-        handle.is_running = True
+    cdef Section section
+    lock(&section, handle)
+    handle.is_running = not handle.is_cancelled
+    unlock(&section)
+    if not handle.is_running:
+        return 0
     if core.debug or core.uv.observer is not None:
         return run_watched(core, handle)
     core.uv.depth += 1
@@ -64,56 +71,54 @@ cdef bint call_timed(LoopCore core, Handle handle) except -1:
 
 
 cdef inline void finish_call(Handle handle) noexcept:
-    with cython.critical_section(handle):
-        handle.is_running = False
-        if handle.is_cancelled:
-            forget_call(handle)
+    cdef Section section
+    lock(&section, handle)
+    handle.is_running = False
+    if handle.is_cancelled:
+        forget_call(handle)
+    unlock(&section)
 
 
 cdef inline bint call_handle(LoopCore core, Handle handle) except -1:
     """Whether the callback returned. If it raised, the loop's exception handler has been told."""
-    cdef bint lent = False
-    if handle.context is None:
-        lent = lend_empty_context(core, handle)
-    if not PyContext_CheckExact(handle.context):
+    if FREE_THREADED and handle.context == NULL:
+        handle.get_context()  # another thread may ask for it at any time
+    cdef PyObject* context = handle.context
+    cdef bint lent = context == NULL
+    if lent:
+        context = <PyObject*>core.empty_context
+    elif not PyContext_CheckExact(<object>context):
         return call_in_custom_context(core, handle)
-    cdef PyObject* context = <PyObject*>handle.context
     cdef PyObject* result = NULL
     cdef PyObject* inline_args[INLINE_ARGUMENTS + 1]
     cdef PyObject** args = inline_args + 1
     cdef size_t count = handle.count | PY_VECTORCALL_ARGUMENTS_OFFSET
-    args[0] = <PyObject*>handle.first
-    args[1] = <PyObject*>handle.second
+    args[0] = handle.first
+    args[1] = handle.second
     if handle.count > INLINE_ARGUMENTS:
-        args = PySequence_Fast_ITEMS(handle.first)
-        count = len(<tuple>handle.first)
+        args = PySequence_Fast_ITEMS(<object>handle.first)
+        count = PyTuple_GET_SIZE(<object>handle.first)
     if enter_context(context) == 0:
-        result = try_vectorcall(<PyObject*>handle.callback, args, count, NULL)
+        result = try_call(handle.callback, args, count, <PyObject*>NO_ARGUMENTS)
         exit_context(context)
     if result == NULL:
-        return report_pending_failure(core, handle)
+        return report_pending_failure(core, handle, lent)
     drop(result)
-    # If the callback set no variable and nobody kept the context, it serves the next one too.
-    if lent and reference_count(context) == 1 and context_is_empty(context):
-        core.spare_context = handle.context
-        handle.context = None
+    if lent and (reference_count(context) != 1 or not context_is_empty(context)):
+        give_lent_context(core, handle)
     return True
 
 
-cdef inline bint lend_empty_context(LoopCore core, Handle handle) except -1:
-    if FREE_THREADED or core.spare_context is None:
-        with cython.critical_section(handle):
-            if handle.context is None:
-                handle.context = PyContext_New()
-    else:
-        handle.context = core.spare_context
-        core.spare_context = None
-    return not FREE_THREADED  # where another thread may be in get_context()
+cdef int give_lent_context(LoopCore core, Handle handle) except -1:
+    """The callback set a variable or kept the context, so it cannot serve the next one."""
+    handle.get_context()
+    core.empty_context = PyContext_New()
+    return 0
 
 
 cdef bint call_in_custom_context(LoopCore core, Handle handle) except -1:
     try:
-        handle.context.run(handle.callback, *arguments_of(handle))
+        (<object>handle.context).run(callback_of(handle), *arguments_of(handle))
         return True
     except (SystemExit, KeyboardInterrupt):
         raise
@@ -121,12 +126,14 @@ cdef bint call_in_custom_context(LoopCore core, Handle handle) except -1:
         return report_failure(core, handle, error)
 
 
-cdef bint report_pending_failure(LoopCore core, Handle handle) except -1:
+cdef bint report_pending_failure(LoopCore core, Handle handle, bint lent) except -1:
     try:
         raise_pending()
-    except (SystemExit, KeyboardInterrupt):
-        raise
     except BaseException as error:
+        if lent:
+            give_lent_context(core, handle)
+        if isinstance(error, (SystemExit, KeyboardInterrupt)):
+            raise
         return report_failure(core, handle, error)
 
 
@@ -146,10 +153,10 @@ cdef inline void announce(LoopCore core, Handle handle) noexcept:
 
 cdef object shown_callback(Handle handle):
     """What the tracer names: the program's function, not ours that leads to it."""
-    if handle.kind == READ:
-        protocol = (<Stream>handle.first).protocol
-        if (<Stream>handle.first).pump is not None:
-            protocol = protocol._app_protocol
-        name = "buffer_updated" if isinstance(protocol, BufferedProtocol) else "data_received"
-        return getattr(protocol, name, handle.callback)
-    return handle.callback
+    if handle.kind != READ or handle.first == NULL:
+        return callback_of(handle)
+    protocol = (<Stream>handle.first).protocol
+    if (<Stream>handle.first).pump is not None:
+        protocol = protocol._app_protocol
+    name = "buffer_updated" if isinstance(protocol, BufferedProtocol) else "data_received"
+    return getattr(protocol, name, callback_of(handle))

@@ -74,7 +74,7 @@ cdef class ReadWait:
 
     def end(self):
         if self.watcher is not None and self.watcher.reader is not None:
-            if self.watcher.reader.first is self:
+            if self.watcher.reader.first == <PyObject*>self:
                 self.watcher.unwatch_or_linger()
 
 
@@ -82,13 +82,12 @@ def wait_to_read(LoopCore core not None, attempt, sock, argument, /):
     require_plain_socket(sock)
     require_no_transport(core, sock)
     cdef ReadWait wait = ReadWait.__new__(ReadWait)
-    cdef PyObject* address = <PyObject*>wait
     wait.future = new_future(core)
     wait.attempt = attempt
     wait.sock = sock
     wait.argument = argument
     wait.watcher = watcher_for_socket(core, sock, descriptor_of(sock))
-    wait.watcher.watch(UV_READABLE, make_handle(core, READER, socket_ready, &address, 1, None))
+    wait.watcher.watch(UV_READABLE, make_handle(core, READER, socket_ready, (wait,)))
     return wait
 
 

@@ -77,15 +77,14 @@ cdef class Stream:
         return self.extra
 
     cdef int watch(self, int event) except -1:
-        cdef PyObject* argument = <PyObject*>self
         cdef Watcher watcher = watcher_for_socket(self.core, self.sock, self.watcher.fd)
         cdef Kind kind = READ if event == UV_READABLE else WRITE
         callback = read_ready if event == UV_READABLE else write_ready
-        return watcher.watch(event, make_handle(self.core, kind, callback, &argument, 1, None))
+        return watcher.watch(event, make_handle(self.core, kind, callback, (self,)))
 
     cdef bint is_watching(self, int event) noexcept:
         cdef Handle handle = self.watcher.reader if event == UV_READABLE else self.watcher.writer
-        return handle is not None and handle.first is self
+        return handle is not None and handle.first == <PyObject*>self
 
     cdef int unwatch(self, int event) except -1:
         return self.is_watching(event) and self.watcher.unwatch(event)

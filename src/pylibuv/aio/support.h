@@ -5,12 +5,19 @@
 #include <netinet/tcp.h>
 #include <pthread.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #ifdef Py_GIL_DISABLED
 #define FREE_THREADED 1
+#define Section PyCriticalSection
+#define lock(section, object) PyCriticalSection_Begin(section, (PyObject*)(object))
+#define unlock(section) PyCriticalSection_End(section)
 #else
 #define FREE_THREADED 0
+#define Section char
+#define lock(section, object) ((void)(section))
+#define unlock(section) ((void)(section))
 #endif
 
 #ifndef O_PATH
@@ -45,6 +52,26 @@ static inline int current_context_is_empty(void) {
 
 static inline int has_weak_references(PyObject* object) {
     return *(PyObject**)((char*)object + Py_TYPE(object)->tp_weaklistoffset) != NULL;
+}
+
+/* A task's step has no vectorcall, and takes a long way round through PyObject_Vectorcall. */
+static inline PyObject* try_call(
+    PyObject* callback, PyObject** args, size_t count, PyObject* no_arguments
+) {
+    PyTypeObject* type = Py_TYPE(callback);
+    if (PyVectorcall_NARGS(count) == 0 && !(type->tp_flags & Py_TPFLAGS_HAVE_VECTORCALL) &&
+        type->tp_call != NULL) {
+        return type->tp_call(callback, no_arguments, NULL);
+    }
+    return PyObject_Vectorcall(callback, args, count, NULL);
+}
+
+/* Whether a call's one keyword is `context`. Tasks pass a name that is not interned. */
+static inline int names_only_context(PyObject* names) {
+    if (PyTuple_GET_SIZE(names) != 1) return 0;
+    PyObject* name = PyTuple_GET_ITEM(names, 0);
+    return PyUnicode_IS_COMPACT_ASCII(name) && PyUnicode_GET_LENGTH(name) == 7 &&
+           memcmp(PyUnicode_DATA(name), "context", 7) == 0;
 }
 
 /* Lets an `except` clause see the error that a raw call left behind. */

@@ -35,13 +35,6 @@ cdef class TimerQueue:
         self.clear_heap()
         PyMem_Free(self.heap)
 
-    cdef inline int add(self, TimerHandle timer) except -1:
-        self.serial += 1
-        timer.serial = self.serial
-        self.fresh.push(timer)
-        timer.is_waiting = True
-        return 0
-
     cdef inline double next_due(self) noexcept:
         return self.heap[0].due if self.size else INFINITY
 
@@ -56,6 +49,8 @@ cdef class TimerQueue:
                 retire(core, self.release(timer))
             else:
                 reveal(timer)  # it may outlast the run
+                self.serial += 1
+                (<TimerHandle>timer).serial = self.serial
                 self.insert(timer)
         self.fresh.trim()
         if self.size > MIN_TIMERS_TO_SWEEP and self.cancelled * 2 > self.size:
@@ -171,6 +166,8 @@ cdef int traverse_timers(PyObject* queue, visitproc visit, void* argument) excep
 
 
 cdef inline int note_timer_cancelled(LoopCore core) except -1:
-    with cython.critical_section(core):
-        core.timers.cancelled += 1
+    cdef Section section
+    lock(&section, core)
+    core.timers.cancelled += 1
+    unlock(&section)
     return request_turn(core)

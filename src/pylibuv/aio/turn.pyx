@@ -41,15 +41,15 @@ cdef int queue_due_timers(LoopCore core, double now) except -1:
     return 0
 
 
-cdef inline int run_batch(LoopCore core) except -1:
+cdef int run_batch(LoopCore core) except -1:
+    cdef Section section
     cdef PyObject* handle
     cdef size_t left = core.ready.size
-    while left and not core.uv.halted:
+    while left and core.ready.size and not core.uv.halted:
         left -= 1
-        with cython.critical_section(core):
-            if core.ready.size == 0:  # a callback closed the loop
-                break
-            handle = core.ready.take_first()
+        lock(&section, core)
+        handle = core.ready.take_first()
+        unlock(&section)
         try:
             run_handle(core, <Handle>handle)
         finally:

@@ -285,9 +285,7 @@ cdef Py_ssize_t descriptor_named(LoopCore core, file) except -1:
 
 def watch_file(LoopCore core not None, file, bint writing, callback, tuple args not None):
     cdef Watcher watcher = watcher_for_file(core, file)
-    cdef Handle handle = make_handle(
-        core, WRITER if writing else READER, callback, PySequence_Fast_ITEMS(args), len(args), None
-    )
+    cdef Handle handle = make_handle(core, WRITER if writing else READER, callback, args)
     watcher.watch(UV_WRITABLE if writing else UV_READABLE, handle)
     return handle
 
