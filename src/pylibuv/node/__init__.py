@@ -1,5 +1,7 @@
 """Node's scheduling on the real libuv: its names in snake case, its units and its order."""
 
+# Not on first use: a slow import in mid-script would make timers due, and change the order.
+from pylibuv.node import fs, net
 from pylibuv.node._async import async_function
 from pylibuv.node._events import EventEmitter
 from pylibuv.node._process import process
@@ -23,6 +25,7 @@ from pylibuv.node._sched import (
     set_timeout,
     sleep,
 )
+from pylibuv.node._workers import run_in_worker
 
 __all__ = [
     "EventEmitter",
@@ -37,11 +40,14 @@ __all__ = [
     "clear_timeout",
     "current_loop",
     "detach",
+    "fs",
     "immediate",
+    "net",
     "next_tick",
     "process",
     "queue_microtask",
     "run",
+    "run_in_worker",
     "set_immediate",
     "set_interval",
     "set_timeout",

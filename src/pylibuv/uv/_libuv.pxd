@@ -118,6 +118,7 @@ cdef extern from "pylibuv_table.h" nogil:
     ctypedef struct uv_fs_t:
         void* data
         ssize_t result
+        int file
         void* ptr
         const char* path
         uv_stat_t statbuf

@@ -3,6 +3,7 @@ import os
 from collections import namedtuple
 
 cimport cython
+from posix.unistd cimport close as c_close
 
 from pylibuv.uv._libuv cimport (
     UV_DIRENT_BLOCK,
@@ -12,6 +13,7 @@ from pylibuv.uv._libuv cimport (
     UV_DIRENT_FILE,
     UV_DIRENT_LINK,
     UV_DIRENT_SOCKET,
+    UV_ECANCELED,
     uv_dirent_t,
     uv_fs_t,
     uv_stat_t,
@@ -122,6 +124,11 @@ cdef int deliver_fs(Source source, Py_ssize_t status, const void* detail) except
     result = error = None
     if request.gives == GIVES_DESCRIPTOR or request.gives == GIVES_TEMPORARY_FILE:
         request.memory.result = status = off_standard(<int>status)
+        if status >= 0 and request.loop.halted:  # nobody will hear of it
+            c_close(<int>status)
+    elif status == UV_ECANCELED and request.operation == "close" and not request.cancelled:
+        c_close(request.memory.file)  # the loop is closing, and there will be no second try
+        status = 0
     try:
         if status < 0:
             error = path_error(request.loop, status, request.path, request.second_path)

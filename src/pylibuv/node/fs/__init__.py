@@ -1,0 +1,92 @@
+"""Node's `fs`: files on libuv's thread pool. Each call ends with `cb(error, result)`."""
+
+from pylibuv import uv
+from pylibuv.node._bytes import Data
+from pylibuv.node._relay import Callback, require_callable
+from pylibuv.node.fs import _steps, promises
+from pylibuv.node.fs._stats import Stats
+from pylibuv.node.fs._steps import Operation, Path
+from pylibuv.node.fs._watcher import FSWatcher
+
+__all__ = [
+    "FSWatcher",
+    "Stats",
+    "append_file",
+    "lstat",
+    "mkdir",
+    "promises",
+    "read_file",
+    "readdir",
+    "rename",
+    "rmdir",
+    "stat",
+    "unlink",
+    "watch",
+    "write_file",
+]
+
+
+def _start(cb: Callback, operation: Operation, *arguments: object) -> None:
+    require_callable(cb)
+    _steps.start(operation, arguments, cb, cb)
+
+
+def read_file(path: Path, cb: Callback, *, encoding: str | None = None) -> None:
+    """Gives the file's `bytes`, or its text if there is an `encoding`."""
+    _start(cb, _steps.read_file, path, encoding)
+
+
+def write_file(
+    path: Path,
+    data: Data,
+    cb: Callback,
+    *,
+    encoding: str = "utf-8",
+    mode: int = 0o666,
+    flag: str = "w",
+) -> None:
+    """Replaces the file's contents. With the `flag` "wx", the file must be new."""
+    _start(cb, _steps.write_file, path, data, encoding, mode, flag, False)
+
+
+def append_file(
+    path: Path, data: Data, cb: Callback, *, encoding: str = "utf-8", mode: int = 0o666
+) -> None:
+    write_file(path, data, cb, encoding=encoding, mode=mode, flag="a")
+
+
+def stat(path: Path, cb: Callback) -> None:
+    """Gives a `Stats`."""
+    _start(cb, _steps.stat, uv.fs_stat, path)
+
+
+def lstat(path: Path, cb: Callback) -> None:
+    """Like `stat`, but of a link itself."""
+    _start(cb, _steps.stat, uv.fs_lstat, path)
+
+
+def readdir(path: Path, cb: Callback) -> None:
+    """Gives the sorted names in a folder."""
+    _start(cb, _steps.readdir, path)
+
+
+def mkdir(path: Path, cb: Callback, *, mode: int = 0o777, recursive: bool = False) -> None:
+    """If `recursive`, makes missing parents too, and gives the first folder that it made."""
+    _start(cb, _steps.mkdir, path, mode, recursive)
+
+
+def rmdir(path: Path, cb: Callback) -> None:
+    _start(cb, _steps.request, uv.fs_rmdir, path)
+
+
+def rename(path: Path, new_path: Path, cb: Callback) -> None:
+    _start(cb, _steps.request, uv.fs_rename, path, new_path)
+
+
+def unlink(path: Path, cb: Callback) -> None:
+    _start(cb, _steps.request, uv.fs_unlink, path)
+
+
+def watch(path: Path, listener: Callback | None = None) -> FSWatcher:
+    """Call `listener(event_type, filename)`, with "rename" or "change", until the watcher closes."""
+    return FSWatcher(path, listener)

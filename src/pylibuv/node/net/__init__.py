@@ -1,0 +1,46 @@
+"""Node's `net`: TCP and Unix sockets, with its events in its order."""
+
+from pylibuv import uv
+from pylibuv.node._relay import Callback
+from pylibuv.node._sched import current_loop
+from pylibuv.node.net._connection import Socket
+from pylibuv.node.net._endpoints import HIGH_WATER_MARK, Place, checked_mark, parse
+from pylibuv.node.net._server import Server
+
+__all__ = ["Server", "Socket", "connect", "create_connection", "create_server"]
+
+
+def create_server(
+    listener: Callback | None = None,
+    *,
+    allow_half_open: bool = False,
+    high_water_mark: int = HIGH_WATER_MARK,
+) -> Server:
+    """A server that calls `listener(socket)` for each connection. Its sockets get the options."""
+    return Server(listener, allow_half_open=allow_half_open, high_water_mark=high_water_mark)
+
+
+def connect(
+    port: Place,
+    host: str | Callback | None = None,
+    cb: Callback | None = None,
+    *,
+    allow_half_open: bool = False,
+    high_water_mark: int = HIGH_WATER_MARK,
+) -> Socket:
+    """Connect to a port of `host`, by default "localhost", or to a Unix socket's path."""
+    place, name, cb = parse(port, host, cb)
+    checked_mark(high_water_mark)
+    handle = (uv.TCP if isinstance(place, int) else uv.Pipe)(current_loop())
+    socket = Socket(handle, allow_half_open, high_water_mark)
+    if cb is not None:
+        socket.once("connect", cb)
+    try:
+        socket._connect(place, name or "localhost")
+    except BaseException:
+        handle.close()
+        raise
+    return socket
+
+
+create_connection = connect

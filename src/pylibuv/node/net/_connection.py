@@ -1,0 +1,206 @@
+"""A TCP or Unix connection."""
+
+import errno
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+from pylibuv import uv
+from pylibuv.node._relay import Callback, require_callable
+from pylibuv.node._sched import Timeout, clear_timeout, next_tick, set_timeout
+from pylibuv.node.net._endpoints import is_ip, look_up, naming
+from pylibuv.node.net._stream import Duplex
+
+_Sink = TypeVar("_Sink", bound=Duplex)
+# How long one address of a name may take while others are left to try.
+_ATTEMPT_MS = 250
+
+
+class Socket(Duplex):
+    """A connection, from `net.connect` or a server's `connection` event.
+
+    Emits `connect`, `ready`, `data(bytes)`, `end`, `drain`, `finish`, `timeout`, `pause`,
+    `resume`, `error(error)` and `close(had_error)`.
+    """
+
+    def __init__(self, handle: uv.Stream, allow_half_open: bool, high_water_mark: int) -> None:
+        super().__init__(handle, allow_half_open, high_water_mark)
+        self._on_destroy: Callable[[], None] | None = None
+        self._attempt_timer: Timeout | None = None
+        self._options: dict[Callback, tuple[Any, ...]] = {}
+        self._peer: Any = None
+
+    def __repr__(self) -> str:
+        state = "destroyed" if self._destroyed else "connecting" if self._connecting else "open"
+        return f"<Socket {state} at {id(self):#x}>"
+
+    def set_timeout(self, ms: float, cb: Callback | None = None) -> Self:
+        """Emit `timeout` after `ms` with no traffic; the socket stays open. 0 switches it off."""
+        if not ms >= 0:
+            raise ValueError(f"the timeout must be 0 or more milliseconds, not {ms!r}")
+        if cb is not None:
+            require_callable(cb)
+        if self._destroyed:
+            return self
+        clear_timeout(self._idle_timer)
+        self._idle_timer = set_timeout(self._on_idle, min(ms, 2**31 - 1)).unref() if ms else None
+        if cb is not None:
+            (self.once if ms else self.off)("timeout", cb)
+        return self
+
+    def set_no_delay(self, no_delay: bool = True) -> Self:
+        """Switch Nagle's algorithm off."""
+        return self._set_option(uv.TCP.nodelay, no_delay)
+
+    def set_keep_alive(self, enable: bool = False, initial_delay: float = 0) -> Self:
+        """Probe the peer after `initial_delay` idle ms, or after a minute if that is under 1,000."""
+        seconds = min(int(initial_delay // 1000), 32767)
+        return self._set_option(uv.TCP.keepalive, enable, seconds if seconds > 0 else 60)
+
+    def ref(self) -> Self:
+        if not self._handle.closed:
+            self._handle.ref()
+        return self
+
+    def unref(self) -> Self:
+        """Let the program end although the socket is reading."""
+        if not self._handle.closed:
+            self._handle.unref()
+        return self
+
+    def pipe(self, sink: _Sink, *, end: bool = True) -> _Sink:
+        """Write all data to `sink`, at its pace, and with `end` end it afterwards."""
+
+        def forward(data: bytes) -> None:
+            if not sink.write(data):
+                self.pause()
+
+        def disconnect(*_: object) -> None:
+            self.off("data", forward).off("end", sink.end).pause()
+            sink.off("drain", self.resume).off("finish", disconnect).off("close", disconnect)
+
+        if end and self._end_emitted:
+            next_tick(sink.end)
+        elif end:
+            self.once("end", sink.end)
+        sink.on("drain", self.resume).on("finish", disconnect).on("close", disconnect)
+        self.on("data", forward).resume()
+        return sink
+
+    def reset_and_destroy(self) -> Self:
+        """Like `destroy`, but the peer gets ECONNRESET."""
+        if not isinstance(self._handle, uv.TCP):
+            raise TypeError("only a TCP connection can be reset")
+        if self._connecting:
+            self.once("connect", self.reset_and_destroy)
+        elif not self._destroyed:
+            self._destroy(None, self._handle.close_reset)
+        return self
+
+    def address(self) -> tuple[str, int] | None:
+        """Our end of a TCP connection, as (host, port)."""
+        return self._name(uv.TCP.getsockname)
+
+    @property
+    def remote_address(self) -> str | None:
+        return self._remote()[0]
+
+    @property
+    def remote_port(self) -> int | None:
+        return self._remote()[1]
+
+    @property
+    def connecting(self) -> bool:
+        return self._connecting
+
+    def _remote(self) -> tuple[str | None, int | None]:
+        self._peer = self._peer or self._name(uv.TCP.getpeername)
+        return self._peer or (None, None)
+
+    def _name(self, getter: Callable[[uv.TCP], Any]) -> Any:
+        if not isinstance(self._handle, uv.TCP) or self._handle.closed:
+            return None
+        try:
+            return getter(self._handle)[:2]
+        except OSError:  # not connected yet, or no longer
+            return None
+
+    def _set_option(self, setter: Callback, *values: Any) -> Self:
+        if self._connecting:
+            self._options[setter] = values
+        elif isinstance(self._handle, uv.TCP) and not self._handle.closed:
+            setter(self._handle, *values)
+        return self
+
+    def _on_idle(self) -> None:
+        queued = self._handle.write_queue_size
+        if self._size_at_last_check not in (0, queued):  # a long write is getting on
+            self._size_at_last_check = queued
+            self._touch()
+        else:
+            self.emit("timeout")
+
+    def _destroy(self, error: BaseException | None, close: Callback) -> None:
+        super()._destroy(error, close)
+        clear_timeout(self._attempt_timer)
+        if self._on_destroy is not None and not self._handle.loop.closed:
+            self._on_destroy()
+
+    def _connect(self, place: Any, host: str) -> None:
+        self._connecting = True
+        if not isinstance(place, int):
+            self._attempt([place])
+        elif is_ip(host):
+            next_tick(self._attempt, [(host, place)])
+        else:
+            look_up(self._handle.loop, host, place, self._on_lookup)
+
+    def _on_lookup(self, addresses: list[Any], error: OSError | None) -> None:
+        if error is not None:
+            next_tick(self.destroy, error)
+        else:
+            self._touch()
+            self._attempt(addresses)
+
+    def _attempt(self, addresses: list[Any]) -> None:
+        address, *others = addresses
+        handle: Any = self._handle
+
+        def on_connect(handle: uv.Stream, error: OSError | None) -> None:
+            if handle.closed:
+                return
+            clear_timeout(self._attempt_timer)
+            if error is None:
+                self._connected()
+            elif others:
+                self._replace_handle()
+                self._attempt(others)
+            else:
+                self.destroy(naming(error, address))
+
+        if handle.closed:
+            return
+        if others:
+            too_slow = OSError(errno.ETIMEDOUT, "connection timed out")
+            self._attempt_timer = set_timeout(on_connect, _ATTEMPT_MS, handle, too_slow)
+        try:
+            handle.connect(address, self._relay(on_connect, "connect"))
+        except OSError as error:
+            on_connect(handle, error)
+
+    def _replace_handle(self) -> None:
+        used, self._handle = self._handle, uv.TCP(self._handle.loop)
+        if not used.has_ref():
+            self._handle.unref()
+        used.close()
+
+    def _connected(self) -> None:
+        self._connecting = False
+        self._touch()
+        for setter, values in self._options.items():
+            self._set_option(setter, *values)
+        if self._reading:
+            self._start_reading()
+        self.emit("connect")
+        self.emit("ready")
+        if self._flowing is not False:
+            self._refill()
