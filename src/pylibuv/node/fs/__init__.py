@@ -88,5 +88,5 @@ def unlink(path: Path, cb: Callback) -> None:
 
 
 def watch(path: Path, listener: Callback | None = None) -> FSWatcher:
-    """Call `listener(event_type, filename)`, with "rename" or "change", until the watcher closes."""
+    """Call `listener(event_type, filename)`, with "rename" or "change", until it is closed."""
     return FSWatcher(path, listener)

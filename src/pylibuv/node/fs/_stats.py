@@ -21,7 +21,18 @@ class Stats:
             return getattr(self._status, name)
         if name in ("atime_ms", "mtime_ms", "ctime_ms"):
             return getattr(self._status, f"st_{name[:5]}_ns") / 1e6
-        if name in ("dev", "ino", "mode", "nlink", "uid", "gid", "rdev", "size", "blksize", "blocks"):
+        if name in (
+            "dev",
+            "ino",
+            "mode",
+            "nlink",
+            "uid",
+            "gid",
+            "rdev",
+            "size",
+            "blksize",
+            "blocks",
+        ):
             return getattr(self._status, f"st_{name}")
         raise AttributeError(f"'Stats' object has no attribute {name!r}")
 

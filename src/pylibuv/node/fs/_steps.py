@@ -82,7 +82,12 @@ _turnstiles: "WeakKeyDictionary[uv.Loop, _Turnstile]" = WeakKeyDictionary()
 
 
 def _with_file(
-    loop: uv.Loop, resume: Callback, path: Path, flags: int, mode: int, use: Callable[[int], Steps[_T]]
+    loop: uv.Loop,
+    resume: Callback,
+    path: Path,
+    flags: int,
+    mode: int,
+    use: Callable[[int], Steps[_T]],
 ) -> Steps[_T]:
     turnstile = _turnstiles.get(loop) or _turnstiles.setdefault(loop, _Turnstile())
     if not turnstile.free:
@@ -147,7 +152,7 @@ def write_file(
     flag: str,
     in_chunks: bool,
 ) -> Steps[None]:
-    """Node's promise form writes `in_chunks`, so no data means no write; the other form does not."""
+    """Node's promise form writes `in_chunks`, so no data means no write."""
     if flag not in _WRITE_FLAGS:
         raise ValueError(f"flag must be one of {', '.join(_WRITE_FLAGS)}, not {flag!r}")
     whole = byte_view(data, encoding)

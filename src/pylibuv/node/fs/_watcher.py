@@ -38,7 +38,9 @@ class FSWatcher(EventEmitter):
             self._handle.unref()
         return self
 
-    def _on_event(self, handle: uv.FSEvent, name: object, events: int, error: OSError | None) -> None:
+    def _on_event(
+        self, handle: uv.FSEvent, name: object, events: int, error: OSError | None
+    ) -> None:
         if error is None:
             self.emit("change", "rename" if events & uv.RENAME else "change", name)
         else:

@@ -27,7 +27,7 @@ class Socket(Duplex):
         self._on_destroy: Callable[[], None] | None = None
         self._attempt_timer: Timeout | None = None
         self._options: dict[Callback, tuple[Any, ...]] = {}
-        self._peer: Any = None
+        self._peer: tuple[str, int] | None = None
 
     def __repr__(self) -> str:
         state = "destroyed" if self._destroyed else "connecting" if self._connecting else "open"
@@ -52,7 +52,7 @@ class Socket(Duplex):
         return self._set_option(uv.TCP.nodelay, no_delay)
 
     def set_keep_alive(self, enable: bool = False, initial_delay: float = 0) -> Self:
-        """Probe the peer after `initial_delay` idle ms, or after a minute if that is under 1,000."""
+        """Probe the peer after `initial_delay` idle ms, or a minute if that is under 1,000."""
         seconds = min(int(initial_delay // 1000), 32767)
         return self._set_option(uv.TCP.keepalive, enable, seconds if seconds > 0 else 60)
 
@@ -116,13 +116,14 @@ class Socket(Duplex):
         self._peer = self._peer or self._name(uv.TCP.getpeername)
         return self._peer or (None, None)
 
-    def _name(self, getter: Callable[[uv.TCP], Any]) -> Any:
+    def _name(self, getter: Callable[[uv.TCP], Any]) -> tuple[str, int] | None:
         if not isinstance(self._handle, uv.TCP) or self._handle.closed:
             return None
         try:
-            return getter(self._handle)[:2]
+            host, port, *_ = getter(self._handle)
         except OSError:  # not connected yet, or no longer
             return None
+        return host, port
 
     def _set_option(self, setter: Callback, *values: Any) -> Self:
         if self._connecting:
