@@ -192,19 +192,18 @@ class Duplex(EventEmitter):
             data, cb = None, data
         if cb is not None:
             require_callable(cb)
-        error = self._failure
         if data is not None:
-            if self._ending or self._destroyed:
-                error = self._write_error()
             self.write(data)
+        error = self._failure
         if self._finished or self._destroyed:
             error = error or self._write_error()
         if cb is not None and error is not None:
             next_tick(cb, error)
         elif cb is not None:
             self._on_finish.append(relay(cb))
-        self._ending = True
-        self._shut_down_if_idle()
+        if error is None:
+            self._ending = True
+            self._shut_down_if_idle()
         return self
 
     def _write_error(self) -> OSError:
@@ -346,10 +345,12 @@ class Duplex(EventEmitter):
         if self._writing:  # its callback comes first
             return
         error = self._failure or OSError(errno.EPIPE, "the socket was destroyed")
-        backlog, self._backlog, self._unsent_size = self._backlog, [], 0
-        for _, waiter in backlog:
-            if waiter is not None:
-                waiter.call(error)
+        while self._backlog:  # the callbacks may add to it
+            backlog, self._backlog = self._backlog, []
+            for chunk, waiter in backlog:
+                self._unsent_size -= len(chunk)
+                if waiter is not None:
+                    waiter.call(error)
         self._call_end_callbacks(error)
 
     def _call_end_callbacks(self, error: BaseException | None) -> None:
