@@ -58,8 +58,6 @@ class Sockets(_core.LoopCore):
     __slots__ = ()
 
     _ensure_fd_no_transport: Any
-    _accept_connection2: Any
-    create_task: Any
 
     def _make_socket_transport(
         self,
@@ -101,18 +99,12 @@ class Sockets(_core.LoopCore):
     def _make_write_pipe_transport(self, *args: Any, **options: Any) -> Any:
         return WritePipeTransport(self, *args, **options)
 
-    def _accept_connection(
-        self, factory: Any, sock: Any, sslcontext: Any, server: Any, backlog: int, *timeouts: Any
-    ) -> None:
-        def serve(connection: socket.socket, address: object) -> None:
-            self.create_task(
-                self._accept_connection2(
-                    factory, connection, {"peername": address}, sslcontext, server, *timeouts
-                )
-            )
+    def _start_serving(self, *arguments: Any) -> None:
+        if not _core.start_accepting(self, arguments):
+            _Stock._start_serving(self, *arguments)
 
-        if not _core.accept_waiting(self, sock, backlog + 1, serve):
-            _Stock._accept_connection(self, factory, sock, sslcontext, server, backlog, *timeouts)
+    async def _serve_accepted(self, stream: object, factory: object) -> None:
+        _core.serve_accepted(stream, factory)
 
     async def sock_recv(self, sock: socket.socket, n: int) -> bytes:
         """Receive at most `n` bytes."""

@@ -2,9 +2,12 @@
 import _socket
 import socket
 
+cimport cython
 from libc.errno cimport EAGAIN, ECONNABORTED, EINTR, errno
 from libc.stdint cimport uint16_t, uint32_t
 from posix.unistd cimport close as close_descriptor
+
+from pylibuv.uv._libuv cimport UV_READABLE
 
 
 cdef extern from "support.h" nogil:
@@ -20,6 +23,7 @@ cdef extern from "support.h" nogil:
         uint32_t sin_addr
 
     cdef struct sockaddr_in6:
+        int sin6_family
         uint16_t sin6_port
         uint32_t sin6_flowinfo
         uint32_t sin6_addr
@@ -54,26 +58,74 @@ cdef inline bint is_internet(int family) noexcept:
     return family == AF_INET or family == AF_INET6
 
 
-def accept_waiting(LoopCore core not None, listener, Py_ssize_t most, serve):
-    """Call `serve(connection, address)` for each waiting connection, `most` times at most.
+@cython.final
+@cython.internal
+cdef class Acceptor:
+    """A listening TCP socket, with the arguments of asyncio's `_accept_connection`."""
 
-    False if asyncio has to go on from here: it knows what to do about each error.
-    """
-    cdef sockaddr_in6 peer
-    cdef int fd, family
-    if not is_plain_socket(listener) or core.debug or not NONBLOCKING_TYPE:
+    cdef LoopCore core
+    cdef tuple arguments
+    cdef object factory
+    cdef object listener
+    cdef object sslcontext
+    cdef object server
+    cdef Py_ssize_t backlog
+
+    cdef bint accept_waiting(self) except -1:
+        """False on an error, which asyncio then meets too and knows what to do about."""
+        cdef sockaddr_in6 peer
+        cdef int fd, family = family_of(self.listener)
+        kind, proto = type_of(self.listener) | NONBLOCKING_TYPE, self.listener.proto
+        for _ in range(self.backlog + 1):
+            fd = accept_nonblocking(descriptor_of(self.listener), &peer, sizeof(peer))
+            if fd >= 0:
+                self.core.create_task(self.serve(socket_around(fd, family, kind, proto), &peer))
+            elif errno != ECONNABORTED:
+                return errno == EAGAIN or errno == EINTR
+        return True
+
+    cdef object serve(self, sock, const sockaddr_in6* peer):
+        """A coroutine that sets the connection up. As in asyncio, the factory runs in a task."""
+        if self.sslcontext:
+            extra = {"peername": address_from(peer)}
+            return self.core._accept_connection2(
+                self.factory, sock, extra, self.sslcontext, self.server, *self.arguments[5:]
+            )
+        cdef Stream stream = new_stream(self.core, sock, self.server)
+        stream.peer = peer[0]
+        return self.core._serve_accepted(stream, self.factory)
+
+
+def start_accepting(LoopCore core not None, tuple arguments not None):
+    """False if this listener is left to asyncio."""
+    cdef Acceptor acceptor = Acceptor.__new__(Acceptor)
+    acceptor.core = core
+    acceptor.arguments = arguments
+    acceptor.factory, listener, acceptor.sslcontext, acceptor.server, acceptor.backlog = (
+        arguments[:5]
+    )
+    if not (NONBLOCKING_TYPE and is_plain_socket(listener) and is_internet(family_of(listener))):
         return False
-    family = family_of(listener)
-    if not is_internet(family):
-        return False
-    kind, proto = type_of(listener) | NONBLOCKING_TYPE, listener.proto
-    for _ in range(most):
-        fd = accept_nonblocking(descriptor_of(listener), &peer, sizeof(peer))
-        if fd >= 0:
-            serve(socket_around(fd, family, kind, proto), address_from(family, &peer))
-        elif errno != ECONNABORTED:
-            return errno == EAGAIN or errno == EINTR
+    acceptor.listener = listener
+    cdef Watcher watcher = watcher_for_socket(core, listener, descriptor_of(listener))
+    watcher.watch(UV_READABLE, make_handle(core, ACCEPT, accept_ready, (acceptor,)))
     return True
+
+
+def accept_ready(Acceptor acceptor not None, /):
+    if acceptor.core.debug or not acceptor.accept_waiting():
+        acceptor.core._accept_connection(*acceptor.arguments)
+
+
+def serve_accepted(Stream stream not None, factory, /):
+    try:
+        stream.start(factory(), None)
+    except (SystemExit, KeyboardInterrupt):
+        raise
+    except BaseException:  # asyncio reports it only in debug mode, which does not come here
+        if stream.transport is None:
+            stream.server = None
+        stream.release()
 
 
 cdef object socket_around(int fd, int family, kind, proto):
@@ -88,7 +140,8 @@ cdef object socket_around(int fd, int family, kind, proto):
     return sock
 
 
-cdef tuple address_from(int family, const sockaddr_in6* peer):
+cdef tuple address_from(const sockaddr_in6* peer):
+    cdef int family = peer.sin6_family
     cdef char[INET6_ADDRSTRLEN] host
     cdef const sockaddr_in* peer4 = <const sockaddr_in*>peer
     if family == AF_INET:

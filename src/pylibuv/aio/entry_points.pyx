@@ -6,6 +6,8 @@ from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
 from cpython.long cimport PyLong_AsDouble, PyLong_CheckExact
 from cpython.object cimport PyObject, PyObject_Call
 
+from pylibuv.aio import _stdlib
+
 
 cdef extern from "Python.h":
     ctypedef struct PyMethodDef:
@@ -15,6 +17,7 @@ cdef extern from "Python.h":
         const char* ml_doc
 
     int METH_FASTCALL, METH_KEYWORDS, METH_NOARGS
+    object call_with_tuple "PyObject_Call" (callback, tuple args, PyObject* keywords)
     object PyDescr_NewMethod(type owner, PyMethodDef* definition)
 
 cdef extern from *:
@@ -26,8 +29,10 @@ cdef extern from *:
     PyMethodDef method(const char* name, void* code, int flags, const char* doc)
 
 cdef PyMethodDef entry_points[8]
-cdef object futures_module = asyncio.futures
-cdef object tasks_module = asyncio.tasks
+cdef object Future = asyncio.Future, Task = asyncio.Task
+cdef object get_running_loop = _stdlib.get_running_loop
+# Looked up at each call, as asyncio does, since some debuggers replace the classes.
+cdef dict futures_namespace = vars(asyncio.futures), tasks_namespace = vars(asyncio.tasks)
 
 
 def install_entry_points(type loop_class not None):
@@ -132,14 +137,15 @@ cdef inline double seconds(PyObject* number) except? -1:
 cdef object enter_create_task(LoopCore core, PyObject** args, Py_ssize_t count, PyObject* names):
     if count != 1 or core.debug or core._task_factory is not None or not core.is_open:
         return call_general(asyncio.BaseEventLoop.create_task, core, args, count, names)
-    cdef dict keywords = core.loop_keyword
-    if names != NULL:
-        keywords = {"loop": core}
-        for name in <tuple>names:
-            if name != "name" and name != "context":
-                return call_general(asyncio.BaseEventLoop.create_task, core, args, count, names)
-            keywords[name] = <object>args[len(keywords)]
-    return PyObject_Call(tasks_module.Task, (<object>args[0],), keywords)
+    task_class = tasks_namespace["Task"]
+    if names == NULL:
+        return construct(core, task_class, (<object>args[0],))
+    cdef dict keywords = {"loop": core}
+    for name in <tuple>names:
+        if name != "name" and name != "context":
+            return call_general(asyncio.BaseEventLoop.create_task, core, args, count, names)
+        keywords[name] = <object>args[len(keywords)]
+    return PyObject_Call(task_class, (<object>args[0],), keywords)
 
 
 cdef object enter_create_future(LoopCore core, PyObject* unused):
@@ -147,7 +153,15 @@ cdef object enter_create_future(LoopCore core, PyObject* unused):
 
 
 cdef inline object new_future(LoopCore core):
-    return PyObject_Call(futures_module.Future, (), core.loop_keyword or {"loop": core})
+    return construct(core, futures_namespace["Future"], ())
+
+
+cdef inline object construct(LoopCore core, kind, tuple args):
+    """`kind(*args, loop=core)`. Finding the running loop is cheaper than parsing a keyword."""
+    if PY_VERSION_HEX >= 0x030C0000 and (kind is Task or kind is Future):
+        if get_running_loop() is core:
+            return call_with_tuple(kind, args, NULL)
+    return PyObject_Call(kind, args, core.loop_keyword or {"loop": core})
 
 
 cdef object enter_get_debug(LoopCore core, PyObject* unused):

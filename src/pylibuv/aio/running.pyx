@@ -153,6 +153,8 @@ cdef inline void announce(LoopCore core, Handle handle) noexcept:
 
 cdef object shown_callback(Handle handle):
     """What the tracer names: the program's function, not ours that leads to it."""
+    if handle.kind == ACCEPT and handle.first != NULL:
+        return (<Acceptor>handle.first).factory
     if handle.kind != READ or handle.first == NULL:
         return callback_of(handle)
     protocol = (<Stream>handle.first).protocol

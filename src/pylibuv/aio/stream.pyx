@@ -10,7 +10,6 @@ from cpython.bytes cimport (
     PyBytes_GET_SIZE,
 )
 from cpython.object cimport PyObject
-from cpython.weakref cimport PyWeakref_NewRef
 
 from pylibuv.aio import _stdlib
 
@@ -22,6 +21,7 @@ cdef object BufferedProtocol = asyncio.BufferedProtocol
 
 @cython.final
 @cython.internal
+@cython.no_gc_clear  # __dealloc__ needs the watcher
 cdef class Stream:
     """The state and the work of a `SocketTransport`."""
 
@@ -34,10 +34,10 @@ cdef class Stream:
     cdef TlsPump pump
     cdef Ring unsent  # `bytes` objects; None while there is none
     cdef object empty_waiter  # sendfile's
-    cdef object peername
     cdef dict extra
     cdef Py_ssize_t unsent_size
     cdef Py_ssize_t sent_of_first
+    cdef sockaddr_in6 peer  # of an accepted connection
     cdef int most_per_read
     cdef int last_read
     cdef int lost  # and then how many writes came too late
@@ -45,20 +45,32 @@ cdef class Stream:
     cdef unsigned char paused
     cdef unsigned char wrote_eof
     cdef unsigned char fills_buffers
+    cdef unsigned char described
 
-    cdef int start(self, waiter) except -1:
-        set_nodelay(self.sock)
-        if self.server is not None:
+    def __dealloc__(self):
+        self.disown_descriptor()
+
+    cdef int start(self, protocol, waiter) except -1:
+        self.set_protocol(protocol)
+        self.transport = transport_around(self)
+        server, self.server = self.server, None
+        if server is not None:
             if _stdlib.SERVER_KNOWS_TRANSPORTS:
-                self.server._attach(self.transport)
+                server._attach(self.transport)
             else:
-                self.server._attach()
-        self.watcher.transport = PyWeakref_NewRef(self.transport, None)
-        call_soon_with(self.core, self.protocol.connection_made, (self.transport,))
+                server._attach()
+        self.server = server
+        self.watcher.stream = <PyObject*>self
+        set_nodelay(self.sock)
+        call_soon_with(self.core, protocol.connection_made, (self.transport,))
         call_soon_with(self.core, start_reading, (self,))
         if waiter is not None:
             call_soon_with(self.core, _stdlib.set_result_unless_cancelled, (waiter, None))
         return 0
+
+    cdef void disown_descriptor(self) noexcept:
+        if self.watcher is not None and self.watcher.stream == <PyObject*>self:
+            self.watcher.stream = NULL
 
     cdef int set_protocol(self, protocol) except -1:
         self.fills_buffers = isinstance(protocol, BufferedProtocol)
@@ -67,13 +79,13 @@ cdef class Stream:
         return 0
 
     cdef dict extra_info(self):
-        """Made on first use, since it is most of an idle connection's memory."""
+        """Filled on first use, since it would be most of an idle connection's memory."""
         if self.extra is None:
-            self.extra = {
-                "peername": self.peername,
-                "socket": _stdlib.TransportSocket(self.sock),
-                "sockname": address_or_none(self.sock, "getsockname"),
-            }
+            self.extra = {"peername": address_from(&self.peer)}
+        if not self.described:
+            self.described = True
+            self.extra["socket"] = _stdlib.TransportSocket(self.sock)
+            self.extra["sockname"] = address_or_none(self.sock, "getsockname")
         return self.extra
 
     cdef int watch(self, int event) except -1:
@@ -365,8 +377,7 @@ cdef class Stream:
         self.lost = self.lost or 1
         self.unwatch(UV_WRITABLE)
         self.unwatch(UV_READABLE)
-        if self.watcher.transport is not None and self.watcher.transport() in (transport, None):
-            self.watcher.transport = None
+        self.disown_descriptor()
         self.extra_info()  # the address cannot be asked for later
         self.core.quiet_polls = 0
         self.transport = self.protocol = self.server = self.pump = None
@@ -384,6 +395,19 @@ cdef class Stream:
         if self.core.debug:
             _stdlib.logger.debug(message, self.transport)
         return 0
+
+
+cdef Stream new_stream(LoopCore core, sock, server):
+    cdef int fd = descriptor_of(sock)
+    if fd < 0:
+        raise ValueError(f"Invalid file descriptor: {fd}")
+    cdef Stream stream = Stream.__new__(Stream)
+    stream.core = core
+    stream.sock = sock
+    stream.watcher = watcher_at(core, fd)
+    stream.server = server
+    stream.most_per_read = SCRATCH_SIZE
+    return stream
 
 
 def start_reading(Stream stream not None):

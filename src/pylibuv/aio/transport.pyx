@@ -33,8 +33,10 @@ class SocketTransport(_stdlib.FlowControl):
     def __del__(self, _warn=warnings.warn):
         cdef Stream stream = getattr(self, "_stream", None)
         if stream is not None and stream.transport is not None:
-            _warn(f"unclosed transport {self!r}", ResourceWarning, source=self)
-            stream.release()
+            try:
+                _warn(f"unclosed transport {self!r}", ResourceWarning, source=self)
+            finally:
+                stream.release()
 
     def get_extra_info(self, name, default=None):
         return stream_of(self).extra_info().get(name, default)
@@ -134,9 +136,24 @@ class SocketTransport(_stdlib.FlowControl):
     def _closing(self):
         return stream_of(self).closing != 0
 
+    @_closing.setter
+    def _closing(self, bint closing):
+        stream_of(self).closing = closing
+
     @property
     def _paused(self):
         return stream_of(self).paused != 0
+
+    @_paused.setter
+    def _paused(self, bint paused):
+        stream_of(self).paused = paused
+
+    @property
+    def _buffer(self):
+        cdef Stream stream = stream_of(self)
+        if stream.unsent is None:
+            return b""
+        return b"".join(stream.unsent.snapshot())[stream.sent_of_first:]
 
     @property
     def _conn_lost(self):
@@ -156,60 +173,51 @@ cdef inline Stream stream_of(transport):
     return <Stream>stream
 
 
-def make_socket_transport(LoopCore core not None, sock, protocol, waiter, extra, server):
-    require_plain_socket(sock)
-    require_no_transport(core, sock)
-    if extra is None or "peername" not in extra:
-        peername = address_or_none(sock, "getpeername")
-    else:
-        peername = extra["peername"]
-    cdef Stream stream = new_stream(core, sock, protocol, peername, server)
-    if extra is not None and len(extra) > ("peername" in extra):
-        stream.extra = extra | stream.extra_info()
-    transport = stream.transport
-    stream.start(waiter)
-    return transport
+cdef tuple DEFAULT_WRITE_LIMITS = _stdlib.FlowControl(loop=object()).get_write_buffer_limits()
 
 
-cdef Stream new_stream(LoopCore core, sock, protocol, peername, server):
-    cdef int fd = descriptor_of(sock)
-    if fd < 0:
-        raise ValueError(f"Invalid file descriptor: {fd}")
-    cdef Stream stream = Stream.__new__(Stream)
-    stream.core = core
-    stream.sock = sock
-    stream.watcher = watcher_at(core, fd)
-    stream.peername = peername
-    stream.server = server
-    stream.most_per_read = SCRATCH_SIZE
-    stream.set_protocol(protocol)
+cdef object transport_around(Stream stream):
     transport = SocketTransport.__new__(SocketTransport)
-    transport._loop = core
+    transport._loop = stream.core
     transport._protocol_paused = False
     transport._low_water, transport._high_water = DEFAULT_WRITE_LIMITS
     transport._stream = stream
-    stream.transport = transport
-    return stream
+    return transport
 
 
-cdef tuple DEFAULT_WRITE_LIMITS = _stdlib.FlowControl(loop=object()).get_write_buffer_limits()
+def make_socket_transport(LoopCore core not None, sock, protocol, waiter, extra, server):
+    require_plain_socket(sock)
+    require_no_transport(core, sock)
+    cdef Stream stream = new_stream(core, sock, server)
+    stream.extra = dict(extra or ())
+    if "peername" not in stream.extra:
+        stream.extra["peername"] = address_or_none(sock, "getpeername")
+    stream.start(protocol, waiter)
+    return stream.transport
 
 
 cdef inline int require_no_transport(LoopCore core, sock) except -1:
     cdef Watcher watcher = find_watcher(core, descriptor_of(sock))
-    if watcher is not None and watcher.transport is not None:
+    if watcher is not None and (watcher.stream != NULL or watcher.transport is not None):
         core._ensure_fd_no_transport(watcher.fd)
     return 0
 
 
 def transport_at(LoopCore core not None, Py_ssize_t fd):
     cdef Watcher watcher = find_watcher(core, fd)
-    return None if watcher is None or watcher.transport is None else watcher.transport()
+    if watcher is None:
+        return None
+    if watcher.stream != NULL:
+        return (<Stream>watcher.stream).transport
+    return None if watcher.transport is None else watcher.transport()
 
 
 def set_transport_at(LoopCore core not None, int fd, reference):
+    cdef Watcher watcher
     if fd >= 0 and core.is_open:
-        watcher_at(core, fd).transport = reference
+        watcher = watcher_at(core, fd)
+        watcher.stream = NULL
+        watcher.transport = reference
 
 
 def descriptor_limit(LoopCore core not None):

@@ -34,7 +34,8 @@ cdef class Watcher:
     cdef Handle reader
     cdef Handle writer
     cdef object file  # what the program named the descriptor by
-    cdef object transport  # a weak reference
+    cdef PyObject* stream  # borrowed: the Stream that the descriptor belongs to
+    cdef object transport  # or a weak reference to a transport of another kind
     cdef PyObject* next_signalled
     cdef dev_t device  # with `inode`, which file this is; 0 until it has been looked up
     cdef ino_t inode
