@@ -83,6 +83,16 @@ class Loop(Sockets, SignalHandling, asyncio.SelectorEventLoop):  # type: ignore[
         if enabled:
             self.uv.track_origins = True
 
+    def _keeping_alive(self) -> list[tuple[str, object, tuple[str, int] | None, float | None]]:
+        """For the health report: (kind, callback, origin, seconds until it is due)."""
+        watching = [handle for entry in _core.watched_files(self) for handle in entry[2:] if handle]
+        now = self.time()
+        return [
+            (*_core.describe(handle), handle.when() - now if hasattr(handle, "when") else None)
+            for handle in (*self._ready_handles(), *self._timer_handles(), *watching)
+            if not handle.cancelled()
+        ]
+
     # Running and closing
 
     def _run_once(self) -> None:

@@ -250,9 +250,14 @@ cdef inline PyObject* take_handle(
         if (<Handle>handle).context == NULL:
             drop(handle)
             raise_pending()
-    if count > INLINE_ARGUMENTS or core.debug or core.uv.track_origins:
+    if count > INLINE_ARGUMENTS or wants_provenance(core, kind):
         complete_handle(handle, args, count)
     return handle
+
+
+cdef inline bint wants_provenance(LoopCore core, int kind) noexcept:
+    """The health report asks only where the things that last were made."""
+    return core.debug or (kind > CALL_THREADSAFE and core.uv.track_origins)
 
 
 cdef int complete_handle(PyObject* address, PyObject** args, size_t count) except -1:
@@ -263,7 +268,7 @@ cdef int complete_handle(PyObject* address, PyObject** args, size_t count) excep
         arguments = tuple([<object>args[index] for index in range(count)])
         handle.first = hold(<PyObject*>arguments)
         handle.count = INLINE_ARGUMENTS + 1
-    if handle.core.debug or handle.core.uv.track_origins:
+    if wants_provenance(handle.core, handle.kind):
         record_provenance(handle)
     hold(address)
     return 0

@@ -162,3 +162,9 @@ cdef object shown_callback(Handle handle):
         protocol = protocol._app_protocol
     name = "buffer_updated" if isinstance(protocol, BufferedProtocol) else "data_received"
     return getattr(protocol, name, callback_of(handle))
+
+
+def describe(Handle handle not None):
+    """(kind, callback, origin), as the tracer has them."""
+    origin = None if handle.provenance is None else handle.provenance.origin
+    return KIND_NAMES[handle.kind], shown_callback(handle), origin
