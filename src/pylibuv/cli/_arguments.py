@@ -166,7 +166,7 @@ def _check_run(parser: Parser, options: Options, program: list[str]) -> list[str
     if not program and (sys.stdin is None or sys.stdin.isatty()):
         parser.print_help(sys.stderr)
         parser.exit(2)
-    return program or ["-"]
+    return program
 
 
 def parse_run(words: list[str]) -> tuple[Options, list[str]]:

@@ -9,10 +9,14 @@ _FINISHED: list[ModuleType] = []  # keeps the globals of the frames below us ali
 
 
 class Program:
-    """`words` are what would follow `python`: a path, `-`, `-m MODULE` or `-c CODE`, and more."""
+    """`words` are what would follow `python`: a path, `-`, `-m MODULE` or `-c CODE`, and more.
+
+    With no words, the program is standard input.
+    """
 
     def __init__(self, words: list[str]) -> None:
-        self.words = words
+        self.words = words or ["-"]
+        self._argv = [words[0], *words[2:]] if self.words[0] in ("-c", "-m") else words or [""]
         self.file = ""
         self.source: str | bytes | None = None
         self._code: CodeType | None = None
@@ -30,6 +34,7 @@ class Program:
             self.file, self.source = "<stdin>", sys.stdin.buffer.read()
         elif first != "-m":
             self.file = first if os.path.isabs(first) else os.path.join(os.getcwd(), first)
+            self.file = os.getcwd() if first == "." else self.file
             if not _is_importable(self.file):
                 with open(self.file, "rb") as script:
                     self.source = script.read()
@@ -38,8 +43,8 @@ class Program:
         """Set `sys.argv`, `sys.path[0]` and `__main__`, and compile. Raises SyntaxError."""
         import importlib.machinery as machinery
 
-        first, *rest = self.words
-        sys.argv[:] = [first, *rest[1:]] if first in ("-c", "-m") else self.words
+        first = self.words[0]
+        sys.argv[:] = self._argv
         if self.source is None and first != "-m":
             sys.path.insert(0, self.file)
         elif not sys.flags.safe_path:

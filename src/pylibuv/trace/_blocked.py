@@ -10,7 +10,7 @@ import time
 import traceback
 import weakref
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Self
 
@@ -24,7 +24,7 @@ _LONGEST_LIMIT_MS = 86_400_000
 _GRACE_NANOSECONDS = 100_000_000
 _CENSUS_SECONDS = 0.01
 # Fewer callbacks than this during the census are no chain.
-_SHORTEST_CHAIN = 2
+_SHORTEST_CHAIN = 3
 _LONGEST_STACK = 40
 _OUR_PACKAGES = ("pylibuv.aio", "pylibuv.cli", "pylibuv.node")
 
@@ -74,7 +74,8 @@ class Watchdog:
     ) -> None:
         try:
             while block := sentry.wait(self._limit):
-                self._deliver(_examine(sentry, loop(), *block))
+                for text in _examine(sentry, loop(), *block):
+                    self._deliver(text)
         finally:
             self._sentries.discard(sentry)
             release()
@@ -116,17 +117,29 @@ def _headline(nanoseconds: int) -> str:
     return f"pylibuv: the loop has been blocked for {nanoseconds / 1e6:,.0f} ms"
 
 
-def _examine(sentry: Sentry, loop: uv.Loop | None, thread: int, nanoseconds: int) -> str:
+def _examine(sentry: Sentry, loop: uv.Loop | None, thread: int, nanoseconds: int) -> Iterator[str]:
     headline = _headline(nanoseconds)
     stack = _stack_of(thread)
     if loop is None or not sentry.still_blocked():
-        return f"{headline}, by a call that ended before it could be seen"
+        yield f"{headline}, by a call that ended before it could be seen"
+        return
     census = Census(loop)
-    time.sleep(_CENSUS_SECONDS)
-    counts = Counter(census.finish())
-    if counts.total() >= _SHORTEST_CHAIN and sentry.still_blocked():
-        headline += f", {_culprits(counts)}"
-    return "\n".join([headline, *stack])
+
+    def chain_after(seconds: float) -> str | None:
+        time.sleep(seconds)
+        counts = Counter(census.read())
+        is_chain = counts.total() >= _SHORTEST_CHAIN and sentry.still_blocked()
+        return _culprits(counts) if is_chain else None
+
+    try:
+        chain = chain_after(_CENSUS_SECONDS)
+        yield "\n".join([f"{headline}, {chain}" if chain else headline, *stack])
+        # The links of a chain may each be slow, and the stack must not wait for them.
+        while not chain and sentry.still_blocked():
+            if chain := chain_after(5 * _CENSUS_SECONDS):
+                yield f"pylibuv: the loop is still blocked, {chain}"
+    finally:
+        census.finish()
 
 
 def _culprits(counts: _Counts) -> str:

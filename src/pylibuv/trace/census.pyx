@@ -17,12 +17,15 @@ cdef class Census(Link):
         self.join(loop)
 
     def finish(self):
-        """Counts by (kind, name, definition)."""
         with cython.critical_section(self):
-            counts, self.counts = self.counts, None
+            self.counts = None
+
+    def read(self):
+        """Counts by (kind, name, definition)."""
+        counts = self.counts
         return {
             (kind, short_name(name), place(code, FIRST_LINE, {})): count
-            for (kind, name, code), count in (counts or {}).items()
+            for (kind, name, code), count in dict(counts or {}).items()
         }
 
     cdef void entered(self, str kind, job, callback) noexcept:

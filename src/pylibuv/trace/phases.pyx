@@ -58,6 +58,7 @@ cdef class PrepareProbe(Prepare):
     """Makes libuv call back in every prepare phase. Unref'd, it changes no order."""
 
     cdef int users
+    cdef bint tracked_origins  # what the loop did before the first user
 
     cdef int fire(self) except -1:
         return 0
@@ -83,7 +84,10 @@ cdef int use_probes(Loop loop, int change) except -1:
     loop.check()
     cdef PrepareProbe prepare = <PrepareProbe>probe_of(loop, PrepareProbe)
     cdef PhaseHandle check = probe_of(loop, CheckProbe)
+    if prepare.users == 0:
+        prepare.tracked_origins = loop.track_origins
     prepare.users += change
+    loop.track_origins = prepare.users > 0 or prepare.tracked_origins
     if prepare.users:
         prepare.arm()
         check.arm()

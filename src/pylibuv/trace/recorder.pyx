@@ -23,6 +23,7 @@ cdef class Job(Described):
     cdef object origin_code
     cdef int origin_offset
     cdef bint direct  # the origin is the line that scheduled it, not an earlier link's
+    cdef bint asked_for  # and that line handed it to the loop itself
     cdef int64_t scheduler, scheduled  # -1 if that was not seen
     cdef int64_t number, parent, start, end
     cdef Position position
@@ -166,7 +167,7 @@ cdef tuple run_fields(Job job, int64_t now):
         job.start,
         now if job.end < 0 else job.end,
         job.raised,
-        job.code is None and not job.direct,
+        job.code is None and not job.asked_for,
     )
 
 

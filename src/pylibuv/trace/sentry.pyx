@@ -66,7 +66,7 @@ cdef class Sentry:
         return (block.thread, block.length) if block.length else None
 
     def still_blocked(self):
-        return self.vitals.loop != NULL and self.vitals.episode == self.acknowledged
+        return not self.dismissed and self.vitals.episode == self.acknowledged
 
     def back_up(self, uint64_t limit, bytes notice not None, int dump_signal):
         """When `wait` cannot get the GIL, have the blocked thread print its own stack."""
@@ -126,8 +126,7 @@ cdef bint keeps_work_waiting(PyObject* loop) noexcept nogil:
     if (<Loop>loop).depth == 0:
         return False
     return (
-        (<Loop>loop).depth > 1
-        or (<Loop>loop).borrowed
+        (<Loop>loop).borrowed
         or (<Loop>loop).drain_wanted
         or (<Loop>loop).api.uv_loop_alive((<Loop>loop).raw)
     )

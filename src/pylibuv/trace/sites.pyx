@@ -26,6 +26,7 @@ cdef extern from "Python.h":
     ctypedef struct PyCFunctionObject:
         PyMethodDef* m_ml
 
+    bint PyCFunction_Check(object)
     PyFrameObject* PyEval_GetFrame()
     PyFrameObject* PyFrame_GetBack(PyFrameObject*)
     PyCodeObject* PyFrame_GetCode(PyFrameObject*)
@@ -70,6 +71,13 @@ cdef object program_line(PyFrameObject* base, int* offset):
     return None
 
 
+cdef bint is_innermost(code) noexcept:
+    """Whether `code`, a result of `program_line`, called us itself and not through a library."""
+    cdef PyObject* innermost = <PyObject*>PyFrame_GetCode(PyEval_GetFrame())
+    Py_XDECREF(innermost)
+    return innermost == <PyObject*>code
+
+
 cdef object place(code, int offset, dict places):
     """(file, line), or None without code."""
     if code is None:
@@ -107,7 +115,7 @@ cdef class Described:
             elif kind is MethodType:
                 callback = callback.__func__
             elif kind is partial:
-                callback = callback.func
+                callback = callback.args[0] if is_relay(callback.func) else callback.func
             elif kind is CoroutineType:
                 return self.describe_coroutine(callback)
             else:
@@ -149,9 +157,19 @@ cdef bint steps_a_task(callback) except -1:
     )
 
 
+cdef bint is_relay(function) except -1:
+    """The Node layer's wrapper for a context, whose first argument is the callback to show."""
+    return (
+        type(function) is FunctionType
+        and <str>(<PyFunctionObject*>function).func_qualname == "_call_in_context"
+        and function.__module__ == "pylibuv.node._relay"
+    )
+
+
 cdef bint carries_its_name(callback) except -1:
     return (
-        isinstance(callback, (BuiltinFunctionType, type))
+        PyCFunction_Check(callback)
+        or isinstance(callback, type)
         or has_type_name(callback, "method_descriptor")
         or type(callback) is type(current_loop)  # any function compiled by our Cython
     )

@@ -90,11 +90,18 @@ cdef class Watch(Link):
             self.recorder.abandoned.append(job)
         return 0
 
+    cdef inline bint inside_callback(self) noexcept:
+        """A script's body may run the loop itself, and the callbacks are then not part of it."""
+        cdef Job running = self.own_strand().running
+        return self.open_count > 0 and running is not None and running.kind != "main"
+
     cdef bint between_callbacks(self) noexcept:
         """Whether a layer is at work, and the frames below are only those that started the run."""
         cdef PyObject* loop = self.loop
-        if self.open_count or self.joined_midway or (<Loop>loop).owner != this_thread():
+        if self.joined_midway or (<Loop>loop).owner != this_thread():
             return False
+        if self.open_count:
+            return (<Loop>loop).parked != NULL and not self.inside_callback()
         return (<Loop>loop).depth > 0 or ((<Loop>loop).runner != 0 and not (<Loop>loop).borrowed)
 
     cdef void scheduled(self, str kind, source, callback) noexcept:
@@ -115,17 +122,19 @@ cdef class Watch(Link):
             base = NULL if cause is None else cause.base
             job.origin_code = program_line(base, &job.origin_offset)
             job.direct = job.origin_code is not None
+            job.asked_for = job.direct and is_innermost(job.origin_code)
         cdef Job earlier = <Job>self.waiting.get(key)
         if earlier is not None and earlier.kind == "then" and earlier.callback == job.callback:
             if kind != "then" and earlier.origin_code is not None:
                 job.origin_code, job.origin_offset = earlier.origin_code, earlier.origin_offset
-                job.direct = earlier.direct
+                job.direct, job.asked_for = earlier.direct, earlier.asked_for
         elif earlier is not None:
             self.abandon(earlier)
         if cause is not None:
             job.scheduler = cause.number
             if job.origin_code is None:
                 job.origin_code, job.origin_offset = cause.origin_code, cause.origin_offset
+                job.asked_for = cause.asked_for and cause.callback == job.callback  # an interval
         job.scheduled = self.recorder.now()
         self.waiting[key] = job
         if self.recorder.delays and (kind in TIMED or isinstance(source, Request)):
@@ -165,7 +174,7 @@ cdef class Watch(Link):
             job.origin_code, job.origin_offset = job.code, job.offset
 
         cdef Job parent = None
-        if self.open_count:
+        if self.inside_callback():
             parent = strand.running
         elif kind in DRAINED:
             parent = self.anchor
@@ -209,7 +218,7 @@ cdef class Watch(Link):
     cdef int renew(self, Job done, source) except -1:
         cdef Job job = self.new_job(done.kind)
         job.name, job.code, job.offset = done.name, done.code, done.offset
-        job.callback, job.direct = done.callback, done.direct
+        job.callback, job.direct, job.asked_for = done.callback, done.direct, done.asked_for
         job.origin_code, job.origin_offset = done.origin_code, done.origin_offset
         job.scheduler, job.scheduled = done.scheduler, self.recorder.now()
         self.waiting.setdefault(<uintptr_t><PyObject*>source, job)
