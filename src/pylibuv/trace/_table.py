@@ -75,7 +75,8 @@ def lines(contents: Contents, times: bool, color: bool) -> Iterator[str]:
 def _rows(contents: Contents) -> Iterator[list[Cell]]:
     labels = contents.file_labels()
     last_child = {callback.parent: callback for callback in contents.callbacks}
-    shown_turn = shown_visit = None
+    shown_turn: object = None
+    shown_visit: object = None
     for step in steps_of(contents):
         call = step.callback
         row = [BLANK] * len(_HEADINGS)
@@ -83,14 +84,16 @@ def _rows(contents: Contents) -> Iterator[list[Cell]]:
         if step.run:
             row[0] = (str(step.run.loop), DIM)
         if call is None or step.resumed:
+            row[2] = ("outside", DIM) if step.run else BLANK
             shown_visit = None
         else:
             if call.phase != "outside":
                 if (call.loop, call.turn) != shown_turn:
                     row[0:2] = (str(call.loop), DIM), (str(call.turn), BOLD)
-                if (call.loop, call.turn, call.visit) != shown_visit:
-                    row[2] = (call.phase, phase_color(call.phase))
-                shown_turn, shown_visit = (call.loop, call.turn), (call.loop, call.turn, call.visit)
+                shown_turn = call.loop, call.turn
+            if (call.loop, call.turn, call.visit) != shown_visit:
+                row[2] = (call.phase, phase_color(call.phase))
+            shown_visit = call.loop, call.turn, call.visit
             branch = "└ " if last_child[call.parent] is call else "├ "
             indent = "  " * (min(call.depth, _DEEPEST_INDENT) - 1) + branch if call.depth else ""
             row[3] = (indent + call.kind, kind_color(call.kind, call.phase))

@@ -96,12 +96,13 @@ cdef class Described:
     cdef str name
     cdef object code
     cdef int offset
-    cdef bint is_task_step
+    cdef bint is_task_step, is_relayed
 
     cdef int describe(self, callback) except -1:
         """Runs none of the program's code, whatever attribute hooks its objects have."""
         cdef int _
-        self.code, self.offset, self.is_task_step = None, FIRST_LINE, False
+        self.code, self.offset = None, FIRST_LINE
+        self.is_task_step = self.is_relayed = False
         for _ in range(MAX_WRAPPERS):
             kind = type(callback)
             if kind is FunctionType:
@@ -115,7 +116,12 @@ cdef class Described:
             elif kind is MethodType:
                 callback = callback.__func__
             elif kind is partial:
-                callback = callback.args[0] if is_relay(callback.func) else callback.func
+                function, arguments = callback.func, callback.args
+                if is_emit(function) and arguments and type(arguments[0]) is str:
+                    self.name = f"emit({arguments[0]!r})"
+                    return 0
+                self.is_relayed |= is_relay(function)
+                callback = arguments[0] if is_relay(function) else function
             elif kind is CoroutineType:
                 return self.describe_coroutine(callback)
             else:
@@ -142,15 +148,22 @@ cdef inline bint has_type_name(value, const char* name) noexcept:
     return strcmp(Py_TYPE(value).tp_name, name) == 0
 
 
+cdef inline bint is_function(value, str module, str name) except -1:
+    return (
+        type(value) is FunctionType
+        and <str>(<PyFunctionObject*>value).func_qualname == name
+        and value.__module__ == module
+    )
+
+
 cdef bint steps_a_task(callback) except -1:
     kind = type(callback)
     if kind is BuiltinFunctionType:
         return strcmp((<PyCFunctionObject*>callback).m_ml.ml_name, "task_wakeup") == 0
     if kind is MethodType:
         function = callback.__func__
-        return type(function) is FunctionType and (
-            <str>(<PyFunctionObject*>function).func_qualname in ("Task.__step", "Task.__wakeup")
-            and function.__module__ == "asyncio.tasks"
+        return is_function(function, "asyncio.tasks", "Task.__step") or is_function(
+            function, "asyncio.tasks", "Task.__wakeup"
         )
     return has_type_name(callback, "TaskStepMethWrapper") or has_type_name(
         callback, "_asyncio.TaskStepMethWrapper"
@@ -159,10 +172,12 @@ cdef bint steps_a_task(callback) except -1:
 
 cdef bint is_relay(function) except -1:
     """The Node layer's wrapper for a context, whose first argument is the callback to show."""
-    return (
-        type(function) is FunctionType
-        and <str>(<PyFunctionObject*>function).func_qualname == "_call_in_context"
-        and function.__module__ == "pylibuv.node._relay"
+    return is_function(function, "pylibuv.node._relay", "_call_in_context")
+
+
+cdef bint is_emit(method) except -1:
+    return type(method) is MethodType and is_function(
+        method.__func__, "pylibuv.node._events", "EventEmitter.emit"
     )
 
 

@@ -135,6 +135,8 @@ cdef class Watch(Link):
             if job.origin_code is None:
                 job.origin_code, job.origin_offset = cause.origin_code, cause.origin_offset
                 job.asked_for = cause.asked_for and cause.callback == job.callback  # an interval
+            if kind == "fs" and cause.is_relayed and cause.callback == job.callback:
+                name_after_request(cause)
         job.scheduled = self.recorder.now()
         self.waiting[key] = job
         if self.recorder.delays and (kind in TIMED or isinstance(source, Request)):
@@ -270,6 +272,13 @@ cdef class Watch(Link):
             length.tv_sec, length.tv_nsec = 0, PAUSE_NANOSECONDS
             with nogil:
                 nanosleep(&length, NULL)
+
+
+cdef int name_after_request(Job job) except -1:
+    """It was one of the requests of a file operation, and the program's callback is yet to come."""
+    if job.kind == "fs" and job.source is not None:
+        job.name, job.code, job.asked_for = f"({job.source.operation})", None, False
+    return 0
 
 
 cdef inline bint calls_again(str kind, source) except -1:
