@@ -25,6 +25,10 @@ def get_include() -> str:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "trace":
+            import importlib
+
+            return importlib.import_module("pylibuv.trace")
         if name not in _ASYNCIO_NAMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from pylibuv import aio

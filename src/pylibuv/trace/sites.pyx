@@ -96,13 +96,13 @@ cdef class Described:
     cdef str name
     cdef object code
     cdef int offset
-    cdef bint is_task_step, is_relayed
+    cdef bint is_coroutine, is_task_step, is_relayed
 
-    cdef int describe(self, callback) except -1:
+    cdef int describe(self, callback, bint about_to_run=True) except -1:
         """Runs none of the program's code, whatever attribute hooks its objects have."""
         cdef int _
         self.code, self.offset = None, FIRST_LINE
-        self.is_task_step = self.is_relayed = False
+        self.is_coroutine = self.is_task_step = self.is_relayed = False
         for _ in range(MAX_WRAPPERS):
             kind = type(callback)
             if kind is FunctionType:
@@ -123,7 +123,8 @@ cdef class Described:
                 self.is_relayed |= is_relay(function)
                 callback = arguments[0] if is_relay(function) else function
             elif kind is CoroutineType:
-                return self.describe_coroutine(callback)
+                self.name, self.is_coroutine = callback.__qualname__, True
+                return self.find_await(callback) if about_to_run else 0
             else:
                 break
         if callback is None:
@@ -134,8 +135,7 @@ cdef class Described:
             self.name = type(callback).__qualname__
         return 0
 
-    cdef int describe_coroutine(self, coroutine) except -1:
-        self.name = coroutine.__qualname__
+    cdef int find_await(self, coroutine) except -1:
         while type(coroutine) is CoroutineType:
             code = coroutine.cr_code
             if is_program_code(code) and (frame := coroutine.cr_frame) is not None:

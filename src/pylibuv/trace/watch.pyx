@@ -115,7 +115,7 @@ cdef class Watch(Link):
         cdef Job cause = self.last
         cdef PyFrameObject* base
         key = <uintptr_t><PyObject*>source
-        job.describe(callback)
+        job.describe(callback, about_to_run=False)
         job.callback = <PyObject*>callback
         if not self.between_callbacks():
             cause = self.own_strand().running
@@ -169,7 +169,7 @@ cdef class Watch(Link):
         else:
             job = self.new_job(kind)
         # A coroutine may have been running when it was scheduled, and has its line only now.
-        if job.callback != <PyObject*>callback or job.offset != FIRST_LINE or job.name is None:
+        if job.callback != <PyObject*>callback or job.is_coroutine or job.name is None:
             job.describe(callback)
             job.callback = <PyObject*>callback
         if job.offset != FIRST_LINE and not job.direct:

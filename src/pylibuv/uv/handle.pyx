@@ -1,11 +1,13 @@
 # What all handles share.
-import sys
-
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_DECREF
 from libc.stdlib cimport calloc, free
 
 from pylibuv.uv._libuv cimport uv_handle_t
+
+
+cdef extern from "Python.h":
+    PyObject* innermost_frame "(PyObject*)PyEval_GetFrame"()
 
 
 cdef class Source:
@@ -140,12 +142,11 @@ cdef inline void call_with_handle(Handle handle, str kind, callback) noexcept:
 
 cdef object caller_outside_package():
     """(file, line) of the innermost frame that is not ours."""
-    try:
-        frame = sys._getframe()
-    except ValueError:  # called from C
-        return None
+    cdef PyObject* innermost = innermost_frame()  # NULL if called from C
+    frame = None if innermost == NULL else <object>innermost
     while frame is not None:
-        if str(frame.f_globals.get("__name__")).partition(".")[0] != "pylibuv":
+        name = (<dict>frame.f_globals).get("__name__")
+        if type(name) is not str or not (name == "pylibuv" or (<str>name).startswith("pylibuv.")):
             return frame.f_code.co_filename, frame.f_lineno
         frame = frame.f_back
     return None
