@@ -1,0 +1,115 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support.command import EXAMPLES, run, write
+
+import pylibuv
+from pylibuv import uv
+
+VERSIONS = "from pylibuv import node, uv\nwith uv.Loop() as own: print(own, node.current_loop())"
+
+
+def test_version_names_ours_and_each_libuv():
+    assert run("--libuv", "1.44", "--version").stdout.splitlines() == [
+        f"pylibuv {pylibuv.__version__}",
+        "libuv 1.50.0 (bundled)",
+        "libuv 1.44.2 (bundled, in use)",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("words", "mentions"),
+    [
+        ([], ["--libuv", "--module-semantics", "--drain", "--asyncio", "-m MODULE", "compare"]),
+        (["trace"], ["-o", "--limit", "--warn-blocked"]),
+        (["show"], ["FILE"]),
+        (["compare"], ["--runs", "--json", "exit status"]),
+    ],
+)
+def test_help(words, mentions):
+    done = run(*words, "--help")
+    assert done.returncode == 0
+    assert [mention for mention in mentions if mention not in done.stdout] == []
+
+
+def test_libuv_reaches_the_program_s_own_loops():
+    assert run("--libuv=1.44", "-c", VERSIONS).stdout.count("1.44.2") == 2
+
+
+@pytest.mark.unsanitized
+def test_a_relative_libuv_path_outlasts_a_change_of_folder(tmp_path):
+    with uv.Loop("1.44") as loop:
+        shutil.copy(loop.libuv_path, tmp_path / "mine.so")
+    done = run("--libuv", "mine.so", "-c", f"import os; os.chdir('/')\n{VERSIONS}", cwd=tmp_path)
+    assert done.stdout.count("1.44.2") == 2
+
+
+def test_asyncio_runs_an_unchanged_program_on_our_loop():
+    source = """if True:
+        import asyncio
+        async def main():
+            print(asyncio.get_running_loop().uv)
+        asyncio.run(main())
+    """
+    done = run("--asyncio", "--libuv", "1.44", "-c", source)
+    assert (done.stdout, done.stderr) == ("<Loop on libuv 1.44.2>\n", "")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["missing.py"], "can't open file"),
+        (["--libuv", "9.9", "-c", "pass"], "neither a bundled version"),
+        (["--libuv"], "expected one argument"),
+        (["-m"], "expected one argument"),
+        (["--nonsense", "x.py"], "unrecognized arguments: --nonsense"),
+        (["--drain", "never", "x.py"], "invalid choice"),
+        (["--asyncio", "--drain", "phase", "x.py"], "not --asyncio"),
+        (["--warn-blocked", "nan", "-c", "pass"], "ms must be from 1"),
+        (["trace"], "name a program"),
+        (["trace", "--limit", "0", "x.py"], "above 0"),
+        (["trace", "-o", "run.txt", "-c", "print(1)"], "must end in .json or .html"),
+        (["trace", "-o", "missing/run.json", "-c", "print(1)"], "no folder"),
+        (["show", "missing.json"], "No such file"),
+        (["compare", "missing.py"], "No such file"),
+        (["compare", "-"], "more than once"),
+        (["compare", "-o", "x.json", "-c", "pass"], "--json"),
+        (["compare", *["--libuv=1.44"] * 3, "-c", "pass"], "one or two values"),
+    ],
+)
+def test_trouble_is_named_and_has_status_2(words, message, tmp_path):
+    done = run(*words, cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "arguments", "saved"),
+    [
+        (["s.py", "-o", "a.json"], [], ["a.json"]),
+        (["-o", "a.json", "s.py", "-o", "b.json"], ["-o", "b.json"], ["a.json"]),
+        (["s.py", "-o", "b.json", "input"], ["-o", "b.json", "input"], []),
+        (["--", "s.py", "-o", "b.json"], ["-o", "b.json"], []),
+        (["s.py", "--help"], ["--help"], []),
+    ],
+)
+def test_which_options_after_a_traced_script_are_ours(words, arguments, saved, tmp_path):
+    write(tmp_path / "s.py", "import sys; print(sys.argv[1:])")
+    write(tmp_path / "trace", "a file that is named like the command")
+    assert run("trace", *words, cwd=tmp_path).stdout.splitlines()[0] == str(arguments)
+    assert [path.name for path in tmp_path.glob("*.json")] == saved
+
+
+def test_a_plain_run_imports_no_tool(tmp_path):
+    source = "import sys; print({'argparse', 'asyncio', 'pylibuv.trace'} & set(sys.modules))"
+    assert run(write(tmp_path / "script.py", source)).stdout == "set()\n"
+
+
+def test_the_tour():
+    done = subprocess.run([sys.executable, EXAMPLES / "tour.py"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "\nsync\nnext_tick\npromise\ntimeout\n" in done.stdout
+    assert "1.44.2: immediate -> exit\nlibuv 1.50.0: immediate -> timeout -> exit\n" in done.stdout
