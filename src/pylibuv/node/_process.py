@@ -12,7 +12,7 @@ class Process(EventEmitter):
     """Emits before_exit, exit, uncaught_exception, unhandled_rejection and rejection_handled."""
 
     @property
-    def _entries(self) -> dict[Hashable, list[_Entry]]:  # type: ignore[override]
+    def _entries(self) -> dict[Hashable, list[_Entry]]:
         return current_scheduler().events._entries
 
     @property

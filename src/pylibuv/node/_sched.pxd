@@ -85,6 +85,7 @@ cdef class Scheduler(Drain):
     cdef ImmediatesHandle immediates_handle
     cdef WakeHandle wake_handle
     cdef bint woken  # `wake_handle` runs for the sake of a drain
+    cdef bint before_first_poll  # of a program
 
     cdef JobQueue ticks
     cdef JobQueue microtasks

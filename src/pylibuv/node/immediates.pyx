@@ -49,6 +49,12 @@ cdef inline void stop_waking(Scheduler scheduler) noexcept:
         scheduler.wake_handle.disarm()
 
 
+cdef inline void hurry_first_poll(Scheduler scheduler) noexcept:
+    """A task of V8's wakes the first poll of Node 18 and later, which unref'd immediates show."""
+    if scheduler.before_first_poll and not is_empty(&scheduler.immediates):
+        scheduler.wake_handle.arm()
+
+
 cdef inline void count_refed_immediate(Scheduler scheduler) noexcept:
     scheduler.refed_immediates += 1
     if scheduler.refed_immediates == 1:
@@ -115,6 +121,7 @@ cdef void cancel_immediate(Immediate immediate) noexcept:
 
 
 cdef void run_check_phase(Scheduler scheduler) noexcept:
+    scheduler.before_first_poll = False
     scheduler.loop.depth += 1
     if scheduler.loop.depth == 1:
         drain_between(scheduler)

@@ -64,6 +64,7 @@ cdef class Scheduler(Drain):
     def run_body(self, body, bint as_microtask):
         """Call a main module's body, and drain."""
         self.in_body = True
+        self.before_first_poll = not self.drains_by_phase
         call_between_runs(self, "main", body, as_microtask)
 
     def run_listeners(self, emit):
@@ -71,6 +72,8 @@ cdef class Scheduler(Drain):
         call_between_runs(self, "process", emit, False)
 
     def run_loop(self):
+        if self.loop.alive:
+            hurry_first_poll(self)
         # A run begins with a drain. Here one is only left over after an exception, and must wait.
         self.skip_drain = self.loop.drain_wanted
         try:
@@ -233,5 +236,5 @@ cdef int clear(Scheduler scheduler) except -1:
     scheduler.handled_late.clear()
     scheduler.events = EventEmitter()
     scheduler.exit_code = None
-    scheduler.exiting = scheduler.listener_failed = False
+    scheduler.exiting = scheduler.listener_failed = scheduler.before_first_poll = False
     return 0

@@ -185,6 +185,7 @@ cdef void run_timers(Scheduler scheduler) noexcept:
         pass  # After a handled exception the pass starts again, so with no drain.
     rearm_timers(scheduler)
     close_pass(scheduler)
+    hurry_first_poll(scheduler)
 
 
 cdef bint run_due_lists(Scheduler scheduler, uint64_t now) noexcept:
