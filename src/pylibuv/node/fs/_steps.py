@@ -98,7 +98,9 @@ def _with_file(
         fd = yield uv.fs_open(loop, path, flags, resume, mode)
         try:
             result = yield from use(fd)
-        except Exception:
+        except Exception as error:
+            if isinstance(error, OSError):
+                error.filename = os.fspath(path)
             yield from _close(loop, resume, fd)
             raise
         except BaseException:

@@ -1,6 +1,7 @@
 """A TCP or Unix server."""
 
 import errno
+import operator
 from typing import Any, Self
 
 from pylibuv import uv
@@ -48,6 +49,7 @@ class Server(EventEmitter):
     ) -> Self:
         """Listen on a port, or on a Unix socket's path. With no `host`, on every interface."""
         place, name, cb = parse(port, host, cb)
+        backlog = min(max(operator.index(backlog), 0), 65535)
         if self._handle is not None:
             raise RuntimeError("the server is already listening")
         self._attempt = attempt = self._attempt + 1

@@ -1,0 +1,68 @@
+"""Race the thin TCP binding against C, and node.net and fs.promises against Node and aiofiles.
+
+Node is $PYLIBUV_TEST_NODE, or else `node`. A rival that is not installed is left out.
+"""
+
+import importlib.util
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import harness
+
+HERE = Path(__file__).resolve().parent
+PROGRAMS = HERE / "io_programs"
+# Message size, connections, and round trips on each. Both ends are in one process.
+ECHO = ("1024", "10", "10000")
+FILES, FILE_SIZE = 10_000, 1024
+# How many files are being read at a time.
+LANES = {"files_in_turn": 1, "files_100_at_once": 100}
+ROWS = ["thin_echo", "net_echo", *LANES]
+TARGETS = [
+    ("thin_echo", "C", 0.85),
+    ("net_echo", "node", 1.0),
+    *((row, rival, goal) for row in LANES for rival, goal in [("aiofiles", 2.0), ("node", 1.0)]),
+]
+
+
+def commands(row: str, folder: str) -> dict[str, list[str | Path]]:
+    if row == "thin_echo":
+        return {
+            "pylibuv": [sys.executable, PROGRAMS / "thin_echo.py", *ECHO],
+            "C": [harness.compile_c(HERE / "echo.c"), *ECHO],
+        }
+    program = PROGRAMS / ("net_echo" if row == "net_echo" else "read_files")
+    arguments = ECHO if row == "net_echo" else (folder, str(FILE_SIZE), str(LANES[row]))
+    found = {"pylibuv": [sys.executable, program.with_suffix(".py"), *arguments]}
+    if node := shutil.which(os.environ.get("PYLIBUV_TEST_NODE", "node")):
+        found["node"] = [node, program.with_suffix(".js"), *arguments]
+    if row in LANES and importlib.util.find_spec("aiofiles"):
+        found["aiofiles"] = [*found["pylibuv"], "aiofiles"]
+    return found
+
+
+def main() -> None:
+    args = harness.parser(__doc__, ROWS, groups={"files": LANES}).parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if LANES.keys() & args.only:
+            for number in range(FILES):
+                Path(folder, str(number)).write_bytes(os.urandom(FILE_SIZE))
+        by_row = {row: commands(row, folder) for row in args.only}
+
+        def measure(row: str, contender: str) -> float | None:
+            command = by_row[row].get(contender)
+            return None if command is None else harness.run_child(command, {"PYLIBUV_LIBUV": ""})
+
+        contenders = list(dict.fromkeys(name for found in by_row.values() for name in found))
+        results = harness.race(args.only, contenders, measure, args.rounds)
+    print(harness.machine(), harness.table(results, unit="k a second", scale=1e-3), sep="\n\n")
+    print()
+    for row, rival, goal in TARGETS:
+        if ratio := harness.ratios(results, "pylibuv", [rival]).get(row):
+            print(f"{row}: {ratio:.2f}× {rival} (target {goal}×)")
+
+
+if __name__ == "__main__":
+    main()
