@@ -23,7 +23,7 @@ cdef extern from "pylibuv.h":
     ctypedef struct pylibuv_scope:
         pass
 
-    ctypedef void (*pylibuv_cb)(pylibuv_loop* loop, void* data, int status) noexcept
+    ctypedef void (*pylibuv_cb)(pylibuv_loop* loop, void* data, int status) noexcept nogil
 
     const pylibuv_api* pylibuv_import() except NULL
     pylibuv_loop* pylibuv_join(object loop) except NULL

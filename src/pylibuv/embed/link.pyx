@@ -48,12 +48,12 @@ cdef class Link(Handle):
 
     def __init__(self, Loop loop):
         self.jobs = {}
+        cdef uv_loop_t* raw = <uv_loop_t*><size_t>loop.pointer  # which marks the loop as lent
         cdef mailbox_bell* bell = <mailbox_bell*>self.allocate(loop, sizeof(mailbox_bell))
-        self.box.loop = pylibuv_loop(&entries, loop.raw, loop.api, <PyObject*>loop)
+        self.box.loop = pylibuv_loop(&entries, raw, loop.api, <PyObject*>loop)
         self.box.link = <void*>self
         self.opened(open_mailbox(&self.box, bell))
         self.make_internal()
-        loop.lent = True
 
     cdef int shut(self) except -1:
         seal_mailbox(&self.box)

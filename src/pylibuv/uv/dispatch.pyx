@@ -70,6 +70,7 @@ cdef void keep_thread_state() noexcept:
     if not thread_state_kept:
         thread_state_kept = True
         PyGILState_Ensure()  # never released
+        note_host_thread()
 
 
 cdef void dispatch(

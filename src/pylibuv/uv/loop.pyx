@@ -276,6 +276,8 @@ cdef class Loop:
     def pointer(self):
         """The address of the `uv_loop_t`."""
         require_usable(self)
+        if not self.lent:
+            expect_foreign_jobs(self)
         self.lent = True
         return <uintptr_t>self.raw
 

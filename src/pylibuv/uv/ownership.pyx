@@ -1,5 +1,7 @@
 # Which thread and process may touch a loop.
 import sys
+import threading
+import weakref
 
 cimport cython
 from libc.stdint cimport uintptr_t
@@ -11,16 +13,47 @@ cdef extern from "runtime.h" nogil:
     int start_counting_forks()
     uintptr_t this_thread()
 
-cdef cython.pymutex transfer_lock
+    ctypedef struct thread_mark:
+        int holders
 
-if start_counting_forks() != 0:
+    int start_marking_threads()
+    thread_mark* mark_this_thread()
+    void drop_thread_mark(void* mark)
+
+cdef cython.pymutex transfer_lock
+cdef object host_threads = weakref.WeakValueDictionary()
+cdef object per_thread = threading.local()
+
+if start_counting_forks() != 0 or start_marking_threads() != 0:
     raise MemoryError
+
+
+@cython.internal
+cdef class HostThread:
+    """Goes with its thread's Python state, which in a thread that C made outlasts the thread."""
+
+    cdef thread_mark* mark
+    cdef object __weakref__
+
+    def __cinit__(self):
+        self.mark = mark_this_thread()
+        if self.mark == NULL:
+            raise MemoryError
+
+    def __dealloc__(self):
+        if self.mark != NULL:
+            drop_thread_mark(self.mark)
+
+
+cdef void note_host_thread() noexcept:
+    per_thread.host = host_threads[this_thread()] = HostThread()
 
 
 cdef int take_ownership(Loop loop) except -1:
     """An idle loop moves to whichever thread uses it; a running one stays with its runner."""
     cdef uintptr_t me = this_thread()
     if loop.borrowed and loop.runner not in (0, me) and not thread_exists(loop.runner):
+        keep_thread_state()
         loop.runner = me  # the host ran it in a thread that has ended
     if FREE_THREADED and loop.runner == 0:
         with transfer_lock:
@@ -40,8 +73,8 @@ cdef int take_ownership(Loop loop) except -1:
 
 
 cdef bint thread_exists(uintptr_t thread) except -1:
-    # Unlike sys._current_frames(), this lists the threads that are in C with no Python frame.
-    return thread in sys._current_exceptions()
+    cdef HostThread found = host_threads.get(thread)
+    return found is not None and found.mark.holders == 2
 
 
 cdef int require_usable(Loop loop) except -1:

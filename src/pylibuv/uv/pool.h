@@ -67,7 +67,7 @@ static void restart_inherited_pools(void) {
 }
 
 /* Call under a lock. Returns 0, or -1 if memory ran out. */
-static int remember_pool(const pylibuv_uv_table* api) {
+static int remember_pool(const pylibuv_uv_table* api, int surely_started) {
     struct started_pool* pool = started_pools;
     while (pool != NULL && pool->api.uv_queue_work != api->uv_queue_work)
         pool = pool->next;
@@ -82,7 +82,8 @@ static int remember_pool(const pylibuv_uv_table* api) {
         pool->next = started_pools;
         started_pools = pool;
     }
-    pool->process = getpid();
+    if (surely_started || pool->process == 0)
+        pool->process = getpid();
     return 0;
 }
 

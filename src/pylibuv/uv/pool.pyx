@@ -11,7 +11,7 @@ cdef extern from "pool.h" nogil:
     enum:
         MAX_POOL_SIZE
     int try_threads(int count)
-    int remember_pool(const pylibuv_uv_table* api)
+    int remember_pool(const pylibuv_uv_table* api, bint surely_started)
 
 cdef enum:
     DEFAULT_POOL_SIZE = 4
@@ -48,7 +48,7 @@ cdef int check_for_pool(Loop loop) except -1:
         if failure:
             raise OSError(failure, f"cannot start the {wanted} threads of libuv's pool")
         with pool_lock:
-            failure = remember_pool(loop.api)
+            failure = remember_pool(loop.api, True)
         if failure:
             raise MemoryError
         pool_sizes[copy] = wanted
@@ -57,6 +57,14 @@ cdef int check_for_pool(Loop loop) except -1:
             f"UV_THREADPOOL_SIZE was set to {wanted} too late: libuv reads it at the first job, "
             f"and the pool has {size} threads"
         )
+    return 0
+
+
+cdef int expect_foreign_jobs(Loop loop) except -1:
+    """C code that is given the loop may start the pool without telling us."""
+    with pool_lock:
+        if remember_pool(loop.api, False):
+            raise MemoryError
     return 0
 
 
