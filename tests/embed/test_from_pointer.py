@@ -251,3 +251,38 @@ def test_python_may_exit_while_attached(host_libuv):
         print("done")
     """
     assert output_of(source, host_libuv[1]) == ["done"]
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/maps"), reason="needs Linux")
+def test_every_layer_works_on_the_hosts_libuv_and_loads_no_other(host_libuv):
+    source = """
+        import asyncio, ctypes, sys
+        from pylibuv import aio, node, uv
+
+        async def main():
+            server = await asyncio.start_server(lambda _, writer: writer.close(), "localhost", 0)
+            reader, writer = await asyncio.open_connection(*server.sockets[0].getsockname()[:2])
+            print(await reader.read())
+            writer.close()
+            server.close()
+            print(await asyncio.to_thread(str, "thread"))
+            child = await asyncio.create_subprocess_exec("sh", "-c", "exit 3")
+            print(await child.wait())
+            await node.sleep(1)
+            uv.queue_work(loop, lambda: "pool", print)
+
+        host = ctypes.CDLL(sys.argv[1])
+        host.uv_default_loop.restype = ctypes.c_void_p
+        raw = ctypes.c_void_p(host.uv_default_loop())
+        with uv.Loop.from_pointer(raw.value) as loop:
+            node.attach(loop)
+            node.next_tick(print, "tick")
+            host.uv_run(raw, 0)
+            aio.attach(loop).create_task(main())
+            host.uv_run(raw, 0)
+        print(host.uv_run(raw, 0), host.uv_loop_close(raw))
+        with open("/proc/self/maps") as maps:
+            print("/uv/libs/" in maps.read())
+    """
+    lines = output_of(source, host_libuv[1])
+    assert lines == ["tick", "b''", "thread", "3", "pool None", "0 0", "False"]

@@ -1,0 +1,216 @@
+"""Builds and runs examples/embed/, outside the checkout."""
+
+import ast
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import native
+
+# As in an activated environment, which is where an embedded Python finds its packages.
+ENVIRONMENT = {
+    **os.environ,
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "PYTHONWARNINGS": "error",
+}
+SANITIZED = {"PYTHONMALLOC": "malloc", "ASAN_OPTIONS": "detect_leaks=1:exitcode=0"}
+CHATTER = (
+    r"echo after a Node timer: hello\necho after a Node timer: again\n"
+    r"idle for 1 s: (\d+) turns, ([\d.]+)% of a core\n"
+)
+
+
+@pytest.fixture
+def examples(tmp_path):
+    return shutil.copytree(native.ROOT / "examples/embed", tmp_path / "embed")
+
+
+def environment(folder, extra=None):
+    path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+    return {**ENVIRONMENT, "PYTHONPATH": path, **(extra or {})}
+
+
+def run(*command, folder, extra=None):
+    done = subprocess.run(
+        command, cwd=folder, env=environment(folder, extra), capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def output(*command, folder, extra=None):
+    done = run(*command, folder=folder, extra=extra)
+    assert done.stderr == ""
+    return done.stdout
+
+
+def make(examples, target, *settings):
+    native.run_tool("make", "-B", f"PYTHON={sys.executable}", target, *settings, cwd=examples)
+    return examples / target
+
+
+def make_sanitized(examples, target, *settings):
+    return make(examples, target, "CFLAGS=-g -fsanitize=address", *settings)
+
+
+def build_extension(folder, flags=""):
+    command = [sys.executable, "setup.py", "build_ext", "--inplace"]
+    native.run_tool(*command, cwd=folder, env={**os.environ, "CFLAGS": f"-O0 -g0 {flags}"})
+
+
+def assert_no_memory_error(report):
+    """LeakSanitizer may speak, as CPython keeps some memory until exit."""
+    assert "ERROR: AddressSanitizer" not in report
+    assert re.match(r"\s*(=+\n==\d+==ERROR: LeakSanitizer|$)", report), report[:2000]
+
+
+def assert_chatter(text):
+    match = re.fullmatch(CHATTER, text)
+    assert match, text
+    assert int(match[1]) <= 10  # polling at 60 Hz would make 60
+    assert float(match[2]) < 5
+
+
+def talk_to_server(program, extra=None):
+    """Returns the version of the server's libuv, and what it wrote to stderr."""
+    with subprocess.Popen(
+        [program],
+        env=environment(program.parent, extra),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as server:
+        try:
+            banner = re.fullmatch(r"libuv (\S+) is .* port (\d+)\n", server.stdout.readline())
+            assert banner, server.stderr.read()
+            slow, quick, wrong, silent = (
+                socket.create_connection(("127.0.0.1", int(banner[2])), timeout=60)
+                for _ in range(4)
+            )
+            with slow, quick, wrong, silent:
+                slow.sendall(b"200\n")
+                quick.sendall(b"1")
+                wrong.sendall(b"\xff\n")
+                assert wrong.recv(100) == b"send a number of milliseconds\n"
+                quick.sendall(b"0\n")
+                assert quick.recv(100) == b"waited 10 ms\n"
+                server.send_signal(signal.SIGTERM)
+                assert slow.recv(100) == b"waited 200 ms\n"
+            _, errors = server.communicate(timeout=60)
+            assert server.returncode == 0, errors
+            return banner[1], errors
+        finally:
+            server.kill()
+
+
+# Python owns the loop
+
+
+def test_the_c_extension(examples):
+    build_extension(folder := examples / "extension", "-std=c11 -Wall -Wextra -Werror")
+    assert output(sys.executable, "demo.py", folder=folder) == "asyncio: 9592\nnode: 168\n"
+
+
+def test_a_forked_child_exits_cleanly_after_c_has_used_the_pool(examples):
+    build_extension(folder := examples / "extension")
+    source = "import demo, os; os.fork() and print(os.wait()[1])"
+    assert output(sys.executable, "-uWignore", "-c", source, folder=folder).endswith("168\n0\n")
+
+
+def test_the_cython_extension(examples):
+    build_extension(folder := examples / "cython")
+    assert output(sys.executable, "demo.py", folder=folder) == "[9592, 168]\n"
+
+
+@pytest.mark.live
+def test_the_c_extension_under_the_sanitizer(examples):
+    build_extension(folder := examples / "extension", "-fsanitize=address")
+    runtime = native.cc("-print-file-name=libasan.so").strip()
+    done = run(sys.executable, "demo.py", folder=folder, extra=SANITIZED | {"LD_PRELOAD": runtime})
+    assert done.stdout == "asyncio: 9592\nnode: 168\n"
+    assert_no_memory_error(done.stderr)
+    assert "count" not in done.stderr  # the example's own allocation
+
+
+# The host owns the loop
+
+
+@pytest.mark.live
+@pytest.mark.parametrize("target", ["host/server", "host/server-static"])
+def test_the_server_on_the_systems_libuv(examples, target):
+    version = native.run_tool("pkg-config", "--modversion", "libuv").strip()
+    assert talk_to_server(make(examples, target)) == (version, "")
+
+
+@pytest.mark.live
+def test_the_server_on_a_newer_libuv(examples):
+    program = make(examples, "host/server", f"UV_PREFIX={native.newer_libuv().parents[1]}")
+    assert talk_to_server(program) == ("1.52.1", "")
+
+
+@pytest.mark.live
+def test_the_server_under_the_sanitizer(examples):
+    assert_no_memory_error(talk_to_server(make_sanitized(examples, "host/server"), SANITIZED)[1])
+
+
+@pytest.mark.live
+def test_a_static_host_with_no_table_is_told_to_pass_one(examples):
+    flags = native.run_tool("pkg-config", "--libs", "--static", "libuv-static").strip()
+    program = make(examples, "host/reattach", f"UV_FLAGS={flags}")
+    done = subprocess.run(program, env=environment(program.parent), capture_output=True, text=True)
+    assert done.returncode == 1
+    assert re.search(f"cannot find the libuv .*{program}.*PYLIBUV_UV_TABLE_INIT", done.stderr)
+
+
+@pytest.mark.live
+def test_a_thousand_rounds_under_the_sanitizer_leak_no_more_than_ten(examples):
+    program = make_sanitized(examples, "host/reattach")
+    # LeakSanitizer misses what is still reachable, so count the live blocks as well.
+    extra = SANITIZED | {"ASAN_OPTIONS": f"{SANITIZED['ASAN_OPTIONS']}:atexit=1"}
+
+    def memory_after(rounds):
+        done = run(program, str(rounds), folder=program.parent, extra=extra)
+        counts, rest = done.stdout.split(" and ")
+        names = ("tick", "idle", "task", "timeout")
+        assert (ast.literal_eval(counts), rest) == (dict.fromkeys(names, rounds), "0 loops left\n")
+        assert "ERROR: AddressSanitizer" not in done.stderr
+        assert not re.search("Warning|Exception|Traceback", done.stderr)
+        made, freed = (
+            int(re.search(rf"Stats: \d+M {verb} .*by (\d+) calls", done.stderr)[1])
+            for verb in ("malloced", "freed")
+        )
+        return re.findall(r"SUMMARY: .*", done.stderr), made - freed
+
+    (few_lost, few_live), (many_lost, many_live) = memory_after(10), memory_after(1000)
+    assert many_lost == few_lost
+    assert many_live - few_live < 100  # one block a round would make 990
+
+
+# A foreign loop hosts ours
+
+
+@pytest.mark.live
+def test_inside_glib(examples):
+    program = make(examples, "guest/glib")
+    assert_chatter(output(program, folder=program.parent))
+
+
+@pytest.mark.live
+def test_inside_glib_under_the_sanitizer(examples):
+    program = make_sanitized(examples, "guest/glib")
+    done = run(program, folder=program.parent, extra=SANITIZED)
+    assert_chatter(done.stdout)
+    assert_no_memory_error(done.stderr)
+
+
+@pytest.mark.live
+def test_inside_qt(examples):
+    offscreen = {"QT_QPA_PLATFORM": "offscreen"}
+    assert_chatter(output(sys.executable, "qt.py", folder=examples / "guest", extra=offscreen))

@@ -1,0 +1,106 @@
+"""The Qt adaptor. Each program has a process of its own, as Qt allows one application."""
+
+import textwrap
+
+import pytest
+
+from support.child import output_of, run_python
+
+pytestmark = pytest.mark.live
+
+PRELUDE = """
+import asyncio, socket, threading
+from PySide6.QtCore import QCoreApplication, QEventLoop, QTimer
+from pylibuv import aio, node, uv
+from pylibuv.embed.qt import QtAdaptor
+"""
+
+
+def program(body):
+    start = "app = QCoreApplication([]); loop = uv.Loop(); adaptor = QtAdaptor(loop)\n"
+    return f"{PRELUDE}{start}{textwrap.dedent(body)}\nloop.close()"
+
+
+def test_whatever_a_slot_starts_wakes_qt():
+    body = """
+        node.attach(loop)
+        aloop = aio.attach(loop)
+        ours, theirs = socket.socketpair()
+        theirs.send(b"x")
+        starters = {
+            "uv timer": lambda done: uv.Timer(loop).start(lambda t: (t.close(), done()), 1),
+            "tick": node.next_tick,
+            "microtask": node.queue_microtask,
+            "immediate": node.set_immediate,
+            "timeout": node.set_timeout,
+            "promise": lambda done: node.Promise.resolve().then(lambda _: done()),
+            "call_soon": aloop.call_soon,
+            "call_later": lambda done: aloop.call_later(0.001, done),
+            "reader": lambda done: aloop.add_reader(ours, lambda: (ours.recv(1), done())),
+            "thread": lambda done: threading.Thread(
+                target=aloop.call_soon_threadsafe, args=[done]
+            ).start(),
+        }
+        for name, start in starters.items():
+            waiting = QEventLoop()
+            QTimer.singleShot(10, lambda: start(waiting.quit))
+            waiting.exec()
+            print(name)
+    """
+    assert len(output_of(program(body))) == 10
+
+
+def test_a_callback_may_run_a_dialogs_event_loop():
+    body = """
+        def open_dialog(timer):
+            timer.start(lambda _: (print("timer"), timer.close(), app.quit()), 1)
+            wake.send()
+            dialog = QEventLoop()
+            QTimer.singleShot(20, dialog.quit)
+            dialog.exec()
+            print("dialog closed")
+
+        wake = uv.Async(loop, uv.Async.close)
+        uv.Timer(loop).start(open_dialog, 0)
+        app.exec()
+    """
+    assert output_of(program(body)) == ["dialog closed", "timer"]
+
+
+def test_an_exception_is_shown_and_the_loop_goes_on():
+    body = """
+        uv.Timer(loop).start(lambda timer: (timer.close(), 1 / 0), 0)
+        uv.Timer(loop).start(lambda timer: (timer.close(), print("later"), app.quit()), 20)
+        app.exec()
+    """
+    done = run_python(program(body))
+    assert (done.returncode, done.stdout) == (0, "later\n")
+    assert done.stderr.count("ZeroDivisionError") == 1
+
+
+@pytest.mark.parametrize("closed", ["loop", "adaptor"])
+def test_qt_goes_on_quietly_after_closing(closed):
+    body = f"""
+        timer = uv.Timer(loop)
+        timer.start(print, 60_000)
+        QTimer.singleShot(5, lambda: (timer.close(), {closed}.close()))
+        QTimer.singleShot(30, lambda: (print("quit"), app.quit()))
+        app.exec()
+    """
+    assert output_of(program(body)) == ["quit"]
+
+
+def test_the_adaptor_needs_no_reference():
+    body = """
+        import gc
+        del adaptor
+        gc.collect()
+        uv.Timer(loop).start(lambda timer: (timer.close(), print("timer"), app.quit()), 1)
+        app.exec()
+    """
+    assert output_of(program(body)) == ["timer"]
+
+
+def test_the_application_comes_first():
+    done = run_python(f"{PRELUDE}with uv.Loop() as loop: QtAdaptor(loop)")
+    assert done.stderr.endswith("RuntimeError: make the QApplication before the QtAdaptor\n")
