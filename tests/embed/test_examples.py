@@ -65,10 +65,11 @@ def build_extension(folder, flags=""):
     native.run_tool(*command, cwd=folder, env={**os.environ, "CFLAGS": f"-O0 -g0 {flags}"})
 
 
-def assert_no_memory_error(report):
-    """LeakSanitizer may speak, as CPython keeps some memory until exit."""
-    assert "ERROR: AddressSanitizer" not in report
-    assert re.match(r"\s*(=+\n==\d+==ERROR: LeakSanitizer|$)", report), report[:2000]
+def assert_clean(report):
+    """From 3.12 on, CPython itself loses its interned strings at exit."""
+    if sys.version_info >= (3, 12):
+        report = re.sub(r"\n=+\n==\d+==ERROR: LeakSanitizer.*", "", report, flags=re.S)
+    assert report == ""
 
 
 def assert_chatter(text):
@@ -135,8 +136,7 @@ def test_the_c_extension_under_the_sanitizer(examples):
     runtime = native.cc("-print-file-name=libasan.so").strip()
     done = run(sys.executable, "demo.py", folder=folder, extra=SANITIZED | {"LD_PRELOAD": runtime})
     assert done.stdout == "asyncio: 9592\nnode: 168\n"
-    assert_no_memory_error(done.stderr)
-    assert "count" not in done.stderr  # the example's own allocation
+    assert_clean(done.stderr)
 
 
 # The host owns the loop
@@ -157,7 +157,7 @@ def test_the_server_on_a_newer_libuv(examples):
 
 @pytest.mark.live
 def test_the_server_under_the_sanitizer(examples):
-    assert_no_memory_error(talk_to_server(make_sanitized(examples, "host/server"), SANITIZED)[1])
+    assert_clean(talk_to_server(make_sanitized(examples, "host/server"), SANITIZED)[1])
 
 
 @pytest.mark.live
@@ -170,7 +170,7 @@ def test_a_static_host_with_no_table_is_told_to_pass_one(examples):
 
 
 @pytest.mark.live
-def test_a_thousand_rounds_under_the_sanitizer_leak_no_more_than_ten(examples):
+def test_a_thousand_rounds_under_the_sanitizer_leak_nothing(examples):
     program = make_sanitized(examples, "host/reattach")
     # LeakSanitizer misses what is still reachable, so count the live blocks as well.
     extra = SANITIZED | {"ASAN_OPTIONS": f"{SANITIZED['ASAN_OPTIONS']}:atexit=1"}
@@ -180,8 +180,7 @@ def test_a_thousand_rounds_under_the_sanitizer_leak_no_more_than_ten(examples):
         counts, rest = done.stdout.split(" and ")
         names = ("tick", "idle", "task", "timeout")
         assert (ast.literal_eval(counts), rest) == (dict.fromkeys(names, rounds), "0 loops left\n")
-        assert "ERROR: AddressSanitizer" not in done.stderr
-        assert not re.search("Warning|Exception|Traceback", done.stderr)
+        assert_clean(done.stderr.partition("AddressSanitizer exit stats:")[0])
         made, freed = (
             int(re.search(rf"Stats: \d+M {verb} .*by (\d+) calls", done.stderr)[1])
             for verb in ("malloced", "freed")
@@ -207,7 +206,7 @@ def test_inside_glib_under_the_sanitizer(examples):
     program = make_sanitized(examples, "guest/glib")
     done = run(program, folder=program.parent, extra=SANITIZED)
     assert_chatter(done.stdout)
-    assert_no_memory_error(done.stderr)
+    assert_clean(done.stderr)
 
 
 @pytest.mark.live

@@ -1,5 +1,4 @@
 # Storing a call with its arguments, and making it.
-from cpython.mem cimport PyMem_Calloc
 from cpython.object cimport PyObject, Py_TYPE
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.tuple cimport PyTuple_GET_SIZE, PyTuple_New, PyTuple_SET_ITEM
@@ -30,12 +29,18 @@ cdef extern from "interpreter.h":
 
 ctypedef object (*FastFunction)(PyObject*, PyObject**, Py_ssize_t, PyObject*)
 
+# Static, so that a host's leak checker finds nothing of ours after Py_Finalize.
+cdef PyMethodDef fast_definitions[16]
+cdef size_t fast_definitions_used = 0
+
 
 cdef object fast_function(const char* name, FastFunction function, const char* doc):
     """A builtin that takes `*args` with no tuple, which a `def` function cannot do."""
-    cdef PyMethodDef* definition = <PyMethodDef*>PyMem_Calloc(1, sizeof(PyMethodDef))
-    if definition == NULL:
+    global fast_definitions_used
+    if fast_definitions_used * sizeof(PyMethodDef) == sizeof(fast_definitions):
         raise MemoryError
+    cdef PyMethodDef* definition = &fast_definitions[fast_definitions_used]
+    fast_definitions_used += 1
     definition.ml_name = name
     definition.ml_meth = <void*>function
     definition.ml_flags = METH_FASTCALL | METH_KEYWORDS
