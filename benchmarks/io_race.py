@@ -21,9 +21,10 @@ FILES, FILE_SIZE = 10_000, 1024
 LANES = {"files_in_turn": 1, "files_100_at_once": 100}
 ROWS = ["thin_echo", "net_echo", *LANES]
 TARGETS = [
-    ("thin_echo", "C", 0.85),
-    ("net_echo", "node", 1.0),
-    *((row, rival, goal) for row in LANES for rival, goal in [("aiofiles", 2.0), ("node", 1.0)]),
+    ("thin_echo", "pylibuv", "C", 0.85),
+    ("net_echo", "pylibuv", "node", 1.0),
+    *((row, "pylibuv", "node", 1.0) for row in LANES),
+    *((row, "pylibuv in tasks", "aiofiles", 2.0) for row in LANES),
 ]
 
 
@@ -35,11 +36,14 @@ def commands(row: str, folder: str) -> dict[str, list[str | Path]]:
         }
     program = PROGRAMS / ("net_echo" if row == "net_echo" else "read_files")
     arguments = ECHO if row == "net_echo" else (folder, str(FILE_SIZE), str(LANES[row]))
-    found = {"pylibuv": [sys.executable, program.with_suffix(".py"), *arguments]}
+    python = [sys.executable, program.with_suffix(".py"), *arguments]
+    found = {"pylibuv": python}
+    if row in LANES:
+        found = {"pylibuv": [*python, "async_function"], "pylibuv in tasks": [*python, "task"]}
     if node := shutil.which(os.environ.get("PYLIBUV_TEST_NODE", "node")):
         found["node"] = [node, program.with_suffix(".js"), *arguments]
     if row in LANES and importlib.util.find_spec("aiofiles"):
-        found["aiofiles"] = [*found["pylibuv"], "aiofiles"]
+        found["aiofiles"] = [*python, "aiofiles"]
     return found
 
 
@@ -59,9 +63,9 @@ def main() -> None:
         results = harness.race(args.only, contenders, measure, args.rounds)
     print(harness.machine(), harness.table(results, unit="k a second", scale=1e-3), sep="\n\n")
     print()
-    for row, rival, goal in TARGETS:
-        if ratio := harness.ratios(results, "pylibuv", [rival]).get(row):
-            print(f"{row}: {ratio:.2f}× {rival} (target {goal}×)")
+    for row, ours, rival, goal in TARGETS:
+        if ratio := harness.ratios(results, ours, [rival]).get(row):
+            print(f"{row}: {ours} at {ratio:.2f}× {rival} (target {goal}×)")
 
 
 if __name__ == "__main__":

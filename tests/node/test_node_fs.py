@@ -183,3 +183,20 @@ def test_more_reads_at_once_than_the_process_has_descriptors():
         node.run()
     """
     assert output_of(source, __file__) == ["1001"]
+
+
+@pytest.mark.parametrize("size", [0, 1, 512 * 1024, 512 * 1024 + 1])
+def test_a_task_reads_files_on_either_side_of_the_size_that_takes_one_job(size):
+    Path("file").write_bytes(data := os.urandom(size))
+
+    async def main():
+        before = open_descriptors()
+        assert await fs.promises.read_file("file") == data
+        assert await fs.promises.read_file("/proc/version") == Path("/proc/version").read_bytes()
+        with pytest.raises(IsADirectoryError):
+            await fs.promises.read_file(".")
+        with pytest.raises(FileNotFoundError, match="missing"):
+            await fs.promises.read_file("missing")
+        assert open_descriptors() == before
+
+    pylibuv.run(main())

@@ -449,3 +449,6 @@ def fs_lutime(
 def fs_futime(
     loop: Loop, fd: int, atime: float, mtime: float, callback: _Gives[None]
 ) -> FSRequest: ...
+def _read_or_open(
+    loop: Loop, path: StrOrBytesPath, callback: _Gives[bytes | int]
+) -> PoolRequest: ...

@@ -123,9 +123,7 @@ cdef int deliver_fs(Source source, Py_ssize_t status, const void* detail) except
     request.finished()
     result = error = None
     if request.gives == GIVES_DESCRIPTOR or request.gives == GIVES_TEMPORARY_FILE:
-        request.memory.result = status = off_standard(<int>status)
-        if status >= 0 and request.loop.halted:  # nobody will hear of it
-            c_close(<int>status)
+        request.memory.result = status = fresh_descriptor(request.loop, <int>status)
     elif status == UV_ECANCELED and request.operation == "close" and not request.cancelled:
         c_close(request.memory.file)  # the loop is closing, and there will be no second try
         status = 0
@@ -139,6 +137,14 @@ cdef int deliver_fs(Source source, Py_ssize_t status, const void* detail) except
         request.buffers = None
     request.complete(result, error)
     return 0
+
+
+cdef int fresh_descriptor(Loop loop, int fd) noexcept:
+    """What to tell the callback of a job that opened `fd`, or failed with that status."""
+    if fd >= 0 and loop.halted:  # nobody will hear of it
+        c_close(fd)
+        return UV_ECANCELED
+    return off_standard(fd)
 
 
 cdef object path_error(Loop loop, Py_ssize_t status, path, second_path):

@@ -6,8 +6,10 @@ sent the result or thrown the error.
 
 import os
 import resource
+import sys
 from collections import deque
 from collections.abc import Callable, Generator
+from functools import partial
 from stat import S_ISDIR, S_ISREG
 from typing import Any, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
@@ -17,6 +19,7 @@ from pylibuv.node._bytes import Data, byte_view
 from pylibuv.node._relay import Callback, relay
 from pylibuv.node._sched import current_loop
 from pylibuv.node.fs._stats import Stats
+from pylibuv.uv._uv import _read_or_open
 
 _T = TypeVar("_T")
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -85,17 +88,18 @@ def _with_file(
     loop: uv.Loop,
     resume: Callback,
     path: Path,
-    flags: int,
-    mode: int,
-    use: Callable[[int], Steps[_T]],
-) -> Steps[_T]:
+    start_open: Callback,
+    use: Callable[[int], Steps[Any]],
+) -> Steps[Any]:
     turnstile = _turnstiles.get(loop) or _turnstiles.setdefault(loop, _Turnstile())
     if not turnstile.free:
         turnstile.waiting.append(resume)
         yield None
     turnstile.free -= 1
     try:
-        fd = yield uv.fs_open(loop, path, flags, resume, mode)
+        fd = yield start_open()
+        if isinstance(fd, bytes):  # the whole of a small file, which is closed again
+            return fd
         try:
             result = yield from use(fd)
         except Exception as error:
@@ -125,6 +129,12 @@ def _close(loop: uv.Loop, resume: Callback, fd: int) -> Steps[None]:
     yield request
 
 
+def _in_asyncio_task() -> bool:
+    """A task has no twin in Node, so it need not take Node's number of turns."""
+    asyncio = sys.modules.get("asyncio")
+    return bool(asyncio and asyncio._get_running_loop() and asyncio.current_task())
+
+
 def read_file(loop: uv.Loop, resume: Callback, path: Path, encoding: str | None) -> Steps[Any]:
     def read_all(fd: int) -> Steps[bytes]:
         status = yield uv.fs_fstat(loop, fd, resume)
@@ -140,7 +150,11 @@ def read_file(loop: uv.Loop, resume: Callback, path: Path, encoding: str | None)
 
     if encoding is not None:
         "".encode(encoding)  # an unknown one fails at the call
-    data = yield from _with_file(loop, resume, path, os.O_RDONLY, 0, read_all)
+    if _in_asyncio_task():
+        start_open = partial(_read_or_open, loop, path, resume)
+    else:
+        start_open = partial(uv.fs_open, loop, path, os.O_RDONLY, resume)
+    data = yield from _with_file(loop, resume, path, start_open, read_all)
     return data if encoding is None else data.decode(encoding)
 
 
@@ -167,7 +181,8 @@ def write_file(
             rest = rest[(yield uv.fs_write(loop, fd, rest[:CHUNK], resume)) :]
 
     flags = os.O_WRONLY | os.O_CREAT | _WRITE_FLAGS[flag]
-    yield from _with_file(loop, resume, path, flags, mode, write_all)
+    start_open = partial(uv.fs_open, loop, path, flags, resume, mode)
+    yield from _with_file(loop, resume, path, start_open, write_all)
 
 
 def request(loop: uv.Loop, resume: Callback, call: Callback, *paths: Path) -> Steps[None]:
