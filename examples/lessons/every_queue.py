@@ -1,4 +1,4 @@
-"""One callback for each queue, to look at with `pylibuv trace -o run.html`."""
+"""One callback for each queue, to look at in a trace."""
 
 from pylibuv import node
 

@@ -8,6 +8,7 @@ import sys
 import zipfile
 
 import pytest
+
 from support import command
 from support.command import write
 

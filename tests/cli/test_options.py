@@ -3,10 +3,10 @@ import subprocess
 import sys
 
 import pytest
-from support.command import EXAMPLES, run, write
 
 import pylibuv
 from pylibuv import uv
+from support.command import EXAMPLES, run, write
 
 VERSIONS = "from pylibuv import node, uv\nwith uv.Loop() as own: print(own, node.current_loop())"
 

@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from support.command import EXAMPLES, run, write
 
 from pylibuv import trace
+from support.command import EXAMPLES, run, write
 
 VERSIONS, LESSONS = EXAMPLES / "versions", EXAMPLES / "lessons"
 SINCE_1_48 = {"zero_timer_restart", "due_sibling_is_active"}

@@ -5,10 +5,10 @@ import threading
 import time
 
 import pytest
-from support.command import run, start, write
 
 import pylibuv
 from pylibuv import node, trace, uv
+from support.command import run, start, write
 
 
 def test_a_block_shows_in_delay_and_utilisation(loop):

@@ -1,6 +1,7 @@
 """The HTML pages, in a real browser."""
 
 import pytest
+
 from support.browser import Browser
 from support.command import EXAMPLES, run, write
 

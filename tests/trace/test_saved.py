@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.command import run
 
 from pylibuv import node, trace
+from support.command import run
 
 SAMPLE = Path(__file__).with_name("samples") / "format-1.json"
 DOCUMENT = json.loads(SAMPLE.read_bytes())

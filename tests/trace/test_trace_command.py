@@ -5,9 +5,9 @@ import runpy
 import signal
 
 import pytest
-from support.command import EXAMPLES, ROOT, run, start, write
 
 from pylibuv import trace
+from support.command import EXAMPLES, ROOT, run, start, write
 
 NODE_CASES = ROOT / "tests/node/cases"
 THIN_SCENARIOS = sorted({*EXAMPLES.glob("versions/*.py")} - {*EXAMPLES.glob("versions/node_*")})

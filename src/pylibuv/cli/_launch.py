@@ -6,6 +6,10 @@ from pylibuv import uv
 from pylibuv.cli._program import Program
 from pylibuv.cli._tracebacks import leave_to_interpreter, show_error
 
+TYPE_CHECKING = False  # `--asyncio` needs neither `typing` nor the Node layer
+if TYPE_CHECKING:
+    from pylibuv.node._program import DrainMode, ModuleSemantics
+
 TROUBLE = 2
 
 
@@ -17,8 +21,8 @@ class Options:
     """The options of a run. The parser fills one in."""
 
     libuv: str | None = None
-    module_semantics: str = "commonjs"
-    drain: str = "callback"
+    module_semantics: "ModuleSemantics" = "commonjs"
+    drain: "DrainMode" = "callback"
     asyncio: bool = False
     warn_blocked: float | None = None
     health: bool = False

@@ -27,6 +27,7 @@ from pylibuv.trace._terminal import (
     phase_color,
     printed_lines,
     visible,
+    width_of,
 )
 
 _JSON_FORMAT = 1
@@ -74,7 +75,8 @@ class Comparison:
     def _conclude_different(self) -> None:
         self.verdict = "different"
         left, right = (order.moves for order in self._shown)
-        where = f"on {self._headings[0]}", f"on {self._headings[1]}"
+        word = "with" if self._headings[0].startswith("--") else "on"
+        where = f"{word} {self._headings[0]}", f"{word} {self._headings[1]}"
         self.changes = changes_at_work(left, right, self._sides)
         reasons = [CHANGES[change] for change in self.changes]
         reasons = reasons or ["No known change of libuv's order explains that."]
@@ -120,21 +122,13 @@ class Comparison:
 
     def format(self, *, color: bool = False) -> str:
         """The orders side by side, and the verdict."""
-        aligned = list(self._aligned(1))
-        left, right = ([(text, DIM), BLANK, BLANK] for text in self._headings)
-        rows = [[BLANK, *left, ("│", DIM), *right]]
-        for row in aligned:
-            if not isinstance(row, str):
-                mark, a, b = row
-                style = _COLORS[self.verdict]
-                rows.append([(mark, style), *_cells(a, mark), ("│", DIM), *_cells(b, mark)])
-        table = columns(rows, color)
-        body = [next(table), *(f"   {r}" if isinstance(r, str) else next(table) for r in aligned)]
         verdict = f"{self.verdict.capitalize()}."
         ending = textwrap.fill(f"{verdict} {visible(self.summary)}", 96, break_on_hyphens=False)
         ending = paint(verdict, f"{BOLD};{_COLORS[self.verdict]}", color) + ending[len(verdict) :]
         heading = paint(visible(f"{self._title} · {self._facts()}"), BOLD, color)
-        return "\n".join([heading, "", *body, "", ending, *map(visible, self._tallies())])
+        return "\n".join(
+            [heading, "", *self._table(color), "", ending, *map(visible, self._tallies())]
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a self-contained HTML page."""
@@ -164,6 +158,25 @@ class Comparison:
 
     def __repr__(self) -> str:
         return f"<Comparison: {self.verdict}>"
+
+    def _table(self, color: bool) -> Iterator[str]:
+        aligned = list(self._aligned(1))
+        steps = [row for row in aligned if not isinstance(row, str)]
+        left_cells = [_cells(a, mark) for mark, a, _ in steps]
+        widths = list(map(width_of, columns(left_cells, color=False)))
+        left_heading, right_heading = map(visible, self._headings)
+        width = max([width_of(left_heading), *widths])
+        right = columns([_cells(b, mark) for mark, _, b in steps], color)
+        halves = zip(columns(left_cells, color), widths, right, strict=True)
+        rule = paint("│", DIM, color)
+        yield paint(f"   {left_heading:{width}}  │  {right_heading}", DIM, color)
+        for row in aligned:
+            if isinstance(row, str):
+                yield f"   {row}"
+            else:
+                a, used, b = next(halves)
+                mark = paint(row[0] or " ", _COLORS[self.verdict], color)
+                yield f"{mark}  {a}{' ' * (width - used)}  {rule}  {b}".rstrip()
 
     def _facts(self) -> str:
         left, right = self._sides

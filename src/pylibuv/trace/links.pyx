@@ -10,6 +10,7 @@ cdef extern from "<pthread.h>" nogil:
     uintptr_t this_thread "(uintptr_t)pthread_self"()
 
 
+@cython.internal
 cdef class Link(Observer):
     """Passes everything on. A subclass calls these methods from its own."""
 

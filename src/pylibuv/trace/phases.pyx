@@ -1,8 +1,16 @@
 # Which phase and turn libuv is in, read off the handles and requests that it calls back for.
+cimport cython
 from libc.stdint cimport uint64_t
 
-from pylibuv.uv._libuv cimport UV_RUN_ONCE, uv_handle_t, uv_req_t
-from pylibuv.uv._uv cimport Check, Handle, Loop, PhaseHandle, Prepare, Request, Source
+from pylibuv.uv._libuv cimport (
+    UV_RUN_ONCE,
+    uv_check_t,
+    uv_handle_t,
+    uv_prepare_t,
+    uv_req_t,
+    uv_run_mode,
+)
+from pylibuv.uv._uv cimport Handle, Loop, Request, Source, dispatch
 
 
 cdef extern from *:
@@ -54,46 +62,100 @@ cdef struct Position:
     bint turn_over  # check has been seen
 
 
-cdef class PrepareProbe(Prepare):
-    """Makes libuv call back in every prepare phase. Unref'd, it changes no order."""
+@cython.final
+@cython.internal
+cdef class Probes:
+    """Has libuv call back in every prepare and check phase. Unref'd, that changes no order.
 
+    The handles stay until the loop closes, since a closing one would keep it alive for a turn.
+    """
+
+    cdef Position position
+    cdef bint timers_come_first  # as before libuv 1.45
+    cdef bint loud  # observers are to hear of the probes too, which takes the GIL
     cdef int users
     cdef bint tracked_origins  # what the loop did before the first user
+    cdef uv_prepare_t* prepare
+    cdef uv_check_t* check
 
-    cdef int fire(self) except -1:
+    def __init__(self, Loop loop):
+        cdef Probe first = Probe.__new__(Probe), second = Probe.__new__(Probe)
+        self.timers_come_first = loop.libuv_version < (1, 45)
+        self.prepare = <uv_prepare_t*>first.allocate(loop, sizeof(uv_prepare_t))
+        first.adopt(self, loop.api.uv_prepare_init(loop.raw, self.prepare))
+        self.check = <uv_check_t*>second.allocate(loop, sizeof(uv_check_t))
+        second.adopt(self, loop.api.uv_check_init(loop.raw, self.check))
+
+    cdef int acquire(self, Loop loop) except -1:
+        loop.check()
+        self.users += 1
+        if self.users == 1:
+            self.tracked_origins, loop.track_origins = loop.track_origins, True
+            self.position.phase = UNKNOWN if loop.parked != NULL else OUTSIDE
+            self.position.turn_over, self.position.fresh = True, False
+            loop.api.uv_prepare_start(self.prepare, on_prepare_probe)
+            loop.api.uv_check_start(self.check, on_check_probe)
+        return 0
+
+    cdef int release(self, Loop loop) except -1:
+        loop.check()
+        self.users -= 1
+        if self.users == 0:
+            loop.track_origins = self.tracked_origins
+            loop.api.uv_prepare_stop(self.prepare)
+            loop.api.uv_check_stop(self.check)
+        return 0
+
+    cdef void advance(self, Phase phase, uv_run_mode mode) noexcept nogil:
+        """A second call for the same phase changes nothing, so each observer may make its own."""
+        cdef bint opens_turn = PENDING <= phase <= PREPARE
+        if phase == TIMERS:
+            opens_turn = self.position.fresh or (self.timers_come_first and mode != UV_RUN_ONCE)
+        if opens_turn and self.position.turn_over:
+            self.position.turn += 1
+            self.position.turn_over = False
+        if phase == CHECK:
+            self.position.turn_over = True
+        if phase != self.position.phase:
+            self.position.visit += 1
+        self.position.phase = phase
+        self.position.fresh = False
+
+
+@cython.final
+@cython.internal
+cdef class Probe(Handle):
+    cdef Probes probes
+
+    cdef int adopt(self, Probes probes, int status) except -1:
+        self.probes = probes
+        self.opened(status)
+        self.make_internal()
         return 0
 
 
-cdef class CheckProbe(Check):
-    cdef int fire(self) except -1:
-        return 0
-
-
-cdef PhaseHandle probe_of(Loop loop, type kind):
-    """Probes stay until the loop closes: a closing handle would keep it alive for a turn."""
-    cdef PhaseHandle probe
+cdef Probes probes_of(Loop loop):
     for handle in list(loop.handles.values()):
-        if type(handle) is kind:
-            return <PhaseHandle>handle
-    probe = kind(loop)
-    probe.make_internal()
-    return probe
+        if type(handle) is Probe:
+            return (<Probe>handle).probes
+    return Probes(loop)
 
 
-cdef int use_probes(Loop loop, int change) except -1:
-    loop.check()
-    cdef PrepareProbe prepare = <PrepareProbe>probe_of(loop, PrepareProbe)
-    cdef PhaseHandle check = probe_of(loop, CheckProbe)
-    if prepare.users == 0:
-        prepare.tracked_origins = loop.track_origins
-    prepare.users += change
-    loop.track_origins = prepare.users > 0 or prepare.tracked_origins
-    if prepare.users:
-        prepare.arm()
-        check.arm()
-    else:
-        prepare.disarm()
-        check.disarm()
+cdef void on_prepare_probe(uv_prepare_t* raw) noexcept nogil:
+    on_probe(raw.data, PREPARE)
+
+
+cdef void on_check_probe(uv_check_t* raw) noexcept nogil:
+    on_probe(raw.data, CHECK)
+
+
+cdef inline void on_probe(void* probe, Phase phase) noexcept nogil:
+    (<Probe>probe).probes.advance(phase, (<Probe>probe).loop.mode)
+    if (<Probe>probe).probes.loud:
+        dispatch(probe, deliver_nothing, 0, NULL)
+
+
+cdef int deliver_nothing(Source source, Py_ssize_t status, const void* detail) except -1:
     return 0
 
 
@@ -122,20 +184,3 @@ cdef Phase phase_of(Source source, bint closing, Phase last) noexcept:
     if last >= CHECK and source.loop.api.uv_is_closing(handle):
         return CLOSE
     return PENDING
-
-
-cdef void advance(Position* position, Phase phase, Loop loop) noexcept:
-    cdef bint opens_turn = PENDING <= phase <= PREPARE
-    if phase == TIMERS:
-        opens_turn = position.fresh or (
-            loop.api.uv_version() < 0x012D00 and loop.mode != UV_RUN_ONCE
-        )
-    if opens_turn and position.turn_over:
-        position.turn += 1
-        position.turn_over = False
-    if phase == CHECK:
-        position.turn_over = True
-    if phase != position.phase:
-        position.visit += 1
-    position.phase = phase
-    position.fresh = False

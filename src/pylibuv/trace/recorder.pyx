@@ -14,6 +14,7 @@ cdef enum:
 
 @cython.final
 @cython.no_gc
+@cython.internal
 cdef class Job(Described):
     """One callback, from its scheduling to its end or its cancellation."""
 
@@ -36,6 +37,7 @@ cdef class Job(Described):
 
 
 @cython.final
+@cython.internal
 cdef class Strand:
     """One thread's innermost running callback, on whichever loop."""
 
@@ -77,13 +79,14 @@ cdef class Recorder:
 
     def watch(self, Loop loop not None):
         cdef Watch watch
-        use_probes(loop, 1)
+        cdef Probes probes = probes_of(loop)
+        probes.acquire(loop)
         with cython.critical_section(self):
             if len(self.watches) >= self.prune_at:
                 self.watches = [watch for watch in self.watches if not watch.retire()]
                 self.prune_at = 2 * len(self.watches) + 16
             self.loop_count += 1
-            watch = Watch(self, loop, self.loop_count)
+            watch = Watch(self, loop, probes, self.loop_count)
             self.watches.append(watch)
         watch.join(loop)
 

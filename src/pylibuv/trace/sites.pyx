@@ -90,6 +90,7 @@ cdef object place(code, int offset, dict places):
 
 
 @cython.no_gc
+@cython.internal
 cdef class Described:
     """A callback's name, and where in the program it starts or resumes."""
 
@@ -111,14 +112,18 @@ cdef class Described:
                     self.code = <object>(<PyFunctionObject*>callback).func_code
                 return 0
             if steps_a_task(callback):
-                self.is_task_step = True
+                self.is_task_step = self.is_coroutine = True
+                if not about_to_run:  # nearly all do run, and looking twice is slow
+                    self.name = "(task)"
+                    return 0
                 callback = callback.__self__.get_coro()
             elif kind is MethodType:
                 callback = callback.__func__
             elif kind is partial:
                 function, arguments = callback.func, callback.args
                 if is_emit(function) and arguments and type(arguments[0]) is str:
-                    self.name = f"emit({arguments[0]!r})"
+                    # Not by repr(), which runs signal handlers.
+                    self.name = "emit('" + <str>arguments[0] + "')"
                     return 0
                 self.is_relayed |= is_relay(function)
                 callback = arguments[0] if is_relay(function) else function

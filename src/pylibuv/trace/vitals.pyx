@@ -160,6 +160,7 @@ cdef void on_pulse(uv_prepare_t* raw) noexcept nogil:
 
 
 @cython.final
+@cython.internal
 cdef class Pulse(Handle):
     """Calls back in each turn. Like a probe, it stays until the loop closes."""
 

@@ -3,7 +3,7 @@ import weakref
 
 cimport cython
 from cpython.object cimport PyObject
-from libc.stdint cimport int64_t, uintptr_t
+from libc.stdint cimport int64_t, uint64_t, uintptr_t
 from posix.time cimport nanosleep, timespec
 
 from pylibuv.uv._uv cimport LOOP_OPEN, Handle, Loop, Request, Source
@@ -19,6 +19,7 @@ cdef frozenset STANDING = frozenset(("reader", "writer", "read", "accept", "sign
 
 
 @cython.final
+@cython.internal
 cdef class Watch(Link):
     cdef Recorder recorder
     # Weak, so that a dropped loop still dies. It is alive whenever it calls us.
@@ -27,7 +28,8 @@ cdef class Watch(Link):
     cdef tuple identity
     cdef bint attached
     cdef dict waiting  # by the job's address
-    cdef Position position
+    cdef Probes probes
+    cdef uint64_t earlier_turns
     cdef uintptr_t thread
     cdef Strand strand
     cdef int open_count
@@ -39,15 +41,16 @@ cdef class Watch(Link):
     cdef bint pause_wanted
     cdef int pause_count
 
-    def __init__(self, Recorder recorder not None, Loop loop not None, number):
+    def __init__(self, Recorder recorder, Loop loop, Probes probes, number):
         self.recorder = recorder
         self.loop_reference, self.loop = weakref.ref(loop), <PyObject*>loop
         self.identity = (number, "{}.{}.{}".format(*loop.libuv_version))
         self.waiting = {}
         self.attached = True
         self.joined_midway = loop.depth > 0
-        self.position.phase = UNKNOWN if loop.runner and not loop.borrowed else OUTSIDE
-        self.position.turn_over = True
+        self.probes = probes
+        self.earlier_turns = probes.position.turn - (not probes.position.turn_over)
+        probes.loud |= recorder.delays != 0
 
     cdef int detach(self) except -1:
         cdef Loop loop = self.loop_reference()
@@ -55,7 +58,7 @@ cdef class Watch(Link):
             return 0
         if loop.state == LOOP_OPEN and not loop.inherited():
             try:
-                use_probes(loop, -1)
+                self.probes.release(loop)
             except RuntimeError:
                 return 0  # it runs in another thread, which will come by `dispatched`
         self.attached = False
@@ -184,7 +187,8 @@ cdef class Watch(Link):
             self.anchor = job
         if parent is not None:
             job.parent, job.depth = parent.number, parent.depth + 1
-        job.position = self.position
+        job.position = self.probes.position
+        job.position.turn -= self.earlier_turns
         job.source, job.base, job.outer = source, PyEval_GetFrame(), strand.running
         strand.running = self.last = job
         self.open_count += 1
@@ -232,16 +236,16 @@ cdef class Watch(Link):
         if not self.recorder.recording:
             kept.detach()
             return
-        advance(&self.position, phase_of(source, closing, self.position.phase), source.loop)
+        self.probes.advance(phase_of(source, closing, self.probes.position.phase), source.loop.mode)
         self.last = self.anchor = None
-        if self.pause_wanted and (closing or isinstance(source, (PrepareProbe, CheckProbe))):
+        if self.pause_wanted and (closing or type(source) is Probe):
             self.pause()
 
     cdef void run_began(self) noexcept:
         cdef PyFrameObject* caller = PyEval_GetFrame()
         Link.run_began(self)
-        self.position.phase = OUTSIDE
-        self.position.fresh = self.position.turn_over = True
+        self.probes.position.phase = OUTSIDE
+        self.probes.position.fresh = self.probes.position.turn_over = True
         self.last = self.anchor = None
         self.run_by_program = caller != NULL and is_program_code((<object>caller).f_code)
         with cython.critical_section(self.recorder):
@@ -251,8 +255,7 @@ cdef class Watch(Link):
 
     cdef void run_ended(self, bint alive) noexcept:
         Link.run_ended(self, alive)
-        self.position.phase = OUTSIDE
-        self.position.visit += 1
+        self.probes.advance(OUTSIDE, (<Loop>self.loop).mode)
         self.last = self.anchor = None
         if self.recorder.recording and self.run_by_program and (<Loop>self.loop).state == LOOP_OPEN:
             with cython.critical_section(self.recorder):

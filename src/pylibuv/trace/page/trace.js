@@ -229,7 +229,7 @@ function drawSource(step) {
     return row;
   };
   for (const place of printed) mark(place, "printed");
-  const origin = mark(step.origin, "scheduled", "scheduled here");
+  const origin = mark(step.origin, "scheduled", "◀ scheduled");
   const row = mark(running ?? step.origin, "running", running && "◀ running") ?? origin;
   const top = row ? row.offsetTop - pane.scrollTop : 0;
   if (top < 0 || top > pane.clientHeight - 40) pane.scrollTop += top - pane.clientHeight / 3;
