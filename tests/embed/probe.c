@@ -57,7 +57,7 @@ static struct {
     uv_timer_t timer;
     uv_work_t work;
     pylibuv_loop* loop;
-    atomic_int is_running, gil_is_taken, steps;
+    atomic_int ticks, gil_is_taken, steps;
 } relay;
 
 static void relay_posted(pylibuv_loop* loop, void* data, int status) {
@@ -76,7 +76,7 @@ static void relay_work(uv_work_t* work) {
 }
 
 static void relay_tick(uv_timer_t* timer) {
-    relay.is_running = 1;
+    relay.ticks++;
     if (relay.gil_is_taken) {
         relay.loop->uv->uv_close((uv_handle_t*)timer, NULL);
         relay.steps += relay.loop->uv->uv_queue_work(timer->loop, &relay.work, relay_work,
@@ -86,13 +86,14 @@ static void relay_tick(uv_timer_t* timer) {
 
 void start_relay(pylibuv_loop* loop) {
     relay.loop = loop;
-    relay.is_running = relay.gil_is_taken = relay.steps = 0;
+    relay.ticks = relay.gil_is_taken = relay.steps = 0;
     loop->uv->uv_timer_init(loop->raw, &relay.timer);
     loop->uv->uv_timer_start(&relay.timer, relay_tick, 1, 1);
 }
 
+/* A few turns, in which Python finishes what it was doing. */
 void wait_for_relay(void) {
-    while (!relay.is_running)
+    while (relay.ticks < 10)
         relay.loop->uv->uv_sleep(1);
 }
 

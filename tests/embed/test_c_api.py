@@ -9,6 +9,7 @@ import select
 import threading
 import weakref
 from ctypes import byref, py_object
+from queue import SimpleQueue
 
 import pytest
 
@@ -263,13 +264,47 @@ def test_a_c_callback_may_raise(loop, joined, probe):
 # Posts
 
 
-def test_c_callbacks_and_posts_never_take_the_gil(loop, joined, probe):
-    probe.with_gil.start_relay(joined)
+def under_uv(start, stopper):
+    with uv.Loop() as loop:
+        start(loop)
+        loop.run()
+
+
+def under_node(start, stopper):
+    def main():
+        node.set_timeout(print, 60_000).unref()
+        node.set_immediate(start, None)
+
+    node.run(main)
+
+
+def under_asyncio(start, stopper):
+    async def main():
+        start(None)
+        await asyncio.wait_for(asyncio.wrap_future(stopper), 60)
+
+    pylibuv.run(main())
+
+
+@pytest.mark.parametrize("run", [under_uv, under_node, under_asyncio])
+def test_c_callbacks_and_posts_never_take_the_gil(probe, run):
+    """Nor does a layer that is only waiting, in the turns that they cause."""
+    references = SimpleQueue()
+    stopper = concurrent.futures.Future()
+
+    def start(loop):
+        probe.with_gil.start_relay(reference := with_gil.join(loop))
+        references.put(reference)
+
     with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        done = pool.submit(loop.run)
+        done = pool.submit(run, start, stopper)
+        reference = references.get(timeout=60)
         probe.without_gil.wait_for_relay()
-        assert probe.with_gil.keep_gil_during_relay() == 4
+        steps = probe.with_gil.keep_gil_during_relay()
+        stopper.set_result(None)
         done.result()
+    with_gil.release(reference)
+    assert steps == 4
 
 
 def test_posts_from_many_threads_arrive_in_order(loop, joined, probe):

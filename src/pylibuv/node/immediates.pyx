@@ -2,8 +2,8 @@
 cimport cython
 from cpython.object cimport PyObject
 
-from pylibuv.uv._libuv cimport uv_idle_t
-from pylibuv.uv._uv cimport Check, Idle, Loop, note_scheduled
+from pylibuv.uv._libuv cimport uv_check_t, uv_idle_t
+from pylibuv.uv._uv cimport Check, Idle, Loop, Source, dispatch, note_scheduled
 
 
 @cython.final
@@ -31,6 +31,30 @@ cdef class ImmediatesHandle(Check):
     cdef int closing(self) except -1:
         scheduler, self.scheduler = self.scheduler, None
         return 0 if scheduler is None else close_scheduler(scheduler)
+
+    cdef void arm(self) noexcept:
+        self.loop.api.uv_check_start(<uv_check_t*>self.raw, on_check)
+
+
+cdef void on_check(uv_check_t* raw) noexcept nogil:
+    # A turn that has nothing for us, such as one for C code on this loop, takes no GIL.
+    cdef PyObject* scheduler = <PyObject*>(<ImmediatesHandle>raw.data).scheduler
+    if scheduler != <PyObject*>None and has_check_work(<Scheduler>scheduler):
+        dispatch(raw.data, deliver_check, 0, NULL)
+
+
+cdef inline bint has_check_work(Scheduler scheduler) noexcept nogil:
+    return (
+        not is_empty(&scheduler.immediates)
+        or not is_empty(&scheduler.batch)
+        or scheduler.loop.drain_wanted
+        or scheduler.woken
+        or scheduler.before_first_poll
+    )
+
+
+cdef int deliver_check(Source handle, Py_ssize_t status, const void* detail) except -1:
+    return (<ImmediatesHandle>handle).fire()
 
 
 @cython.final

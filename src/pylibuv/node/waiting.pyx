@@ -38,7 +38,7 @@ cdef inline void make_empty(Link* head) noexcept:
     head.next = head.previous = head
 
 
-cdef inline bint is_empty(Link* head) noexcept:
+cdef inline bint is_empty(Link* head) noexcept nogil:
     return head.next == head
 
 
