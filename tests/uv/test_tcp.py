@@ -164,6 +164,18 @@ def test_a_connection_waits_through_a_wrong_accept(loop, libuv):
         server.accept(uv.TCP(loop))
 
 
+def test_listening_again_keeps_the_connection_that_waits(loop):
+    calls = []
+    server = listening(loop, recorder(calls))
+    address = server.getsockname()
+    with socket.create_connection(address) as first, socket.create_connection(address):
+        run_until(loop, lambda: calls)
+        server.listen(pytest.fail)
+        loop.run(uv.RunMode.NOWAIT)
+        server.accept(peer := uv.TCP(loop))
+        assert peer.getpeername() == first.getsockname()
+
+
 def test_accepting_into_none_drops_the_connection(loop):
     server = listening(loop, lambda server, error: server.accept(None))
     for _ in range(2):

@@ -90,6 +90,7 @@ cdef class FSPoll(Handle):
         cdef unsigned int period = min(milliseconds(interval, "interval"), 0xffffffffU)
         self.check()
         check_for_pool(self.loop)
+        self.check()
         if self.used:
             self.renew()
         refresh_idle_clock(self.loop)

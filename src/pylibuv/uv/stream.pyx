@@ -1,7 +1,7 @@
 # What TCP, Pipe and TTY share.
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.object cimport PyObject
-from libc.errno cimport EALREADY, EINVAL, ENOTCONN
+from libc.errno cimport EALREADY, EINVAL, ENOTCONN, errno
 from posix.fcntl cimport F_GETFL, F_SETFL, O_NONBLOCK, fcntl
 
 from pylibuv.uv._libuv cimport (
@@ -19,6 +19,9 @@ cdef extern from "<sys/ioctl.h>" nogil:
     enum:
         FIONREAD
     int ioctl(int, unsigned long, ...)
+
+cdef extern from "<sys/socket.h>" nogil:
+    int c_listen "listen"(int, int)
 
 
 cdef class Stream(IOHandle):
@@ -59,7 +62,10 @@ cdef class Stream(IOHandle):
         self.check()
         if self.in_flight or (self.active and not self.listening):
             raise OSError(EINVAL, "a stream that is connecting, reading or writing cannot listen")
-        self.loop.checked(self.loop.api.uv_listen(self.stream(), backlog, on_connection))
+        if not self.listening:
+            self.loop.checked(self.loop.api.uv_listen(self.stream(), backlog, on_connection))
+        elif c_listen(self.descriptor(), backlog) < 0:  # uv_listen would lose a waiting connection
+            self.loop.checked(-errno)
         self.listening = True
         self.callback = callback
         note_scheduled(self.loop, "connection", self, callback)
