@@ -238,10 +238,9 @@ def test_a_socket_that_took_descriptor_0_is_closed_with_its_handle(libuv):
         with uv.Loop(sys.argv[1]) as loop:
             uv.TCP(loop).close()
             os.close(0)
-            for family in uv.TCP, uv.UDP:
-                handle = family(loop, socket.AF_INET)
-                print(uv.guess_handle(0))
-                handle.close()
-                print(uv.guess_handle(0))
+            handle = uv.TCP(loop, socket.AF_INET)
+            print(uv.guess_handle(0))
+            handle.close()
+            print(uv.guess_handle(0))
     """
-    assert output_of(source, libuv) == ["tcp", "None", "udp", "None"]
+    assert output_of(source, libuv) == ["tcp", "None"]

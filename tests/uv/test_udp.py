@@ -4,6 +4,7 @@ import socket
 import pytest
 
 from pylibuv import uv
+from support.child import output_of
 from support.streams import LOOPBACK, recorder, run_until
 
 
@@ -107,3 +108,22 @@ def test_a_port_is_shared_only_on_request(loop):
             bound(loop, reuseport=True)
     else:
         bound(loop, bound(loop, reuseport=True).getsockname(), reuseport=True)
+
+
+def test_the_socket_never_takes_a_free_standard_descriptor(libuv):
+    source = """
+        import os, socket, sys
+        from pylibuv import uv
+        loop = uv.Loop(sys.argv[1])
+        os.close(0)
+        uv.UDP(loop, socket.AF_INET)
+        (first := uv.UDP(loop)).bind(("127.0.0.1", 0))
+        uv.UDP(loop).connect(first.getsockname())
+        uv.UDP(loop).send(b"x", first.getsockname())
+        uv.UDP(loop).try_send(b"x", first.getsockname())
+        uv.UDP(loop).recv_start(print)
+        print(uv.guess_handle(0))
+        loop.walk(uv.UDP.close)
+        loop.close()
+    """
+    assert output_of(source, libuv) == ["None"]

@@ -1,5 +1,7 @@
 # UDP sockets.
 from cpython.bytes cimport PyBytes_FromStringAndSize
+from posix.fcntl cimport O_CLOEXEC, O_RDONLY, open as c_open
+from posix.unistd cimport close as c_close
 
 from pylibuv.uv._libuv cimport (
     UV_EAGAIN,
@@ -28,7 +30,12 @@ cdef class UDP(IOHandle):
     def __init__(self, Loop loop, int family=0):
         require_ip_family(family)
         cdef uv_udp_t* raw = <uv_udp_t*>self.allocate(loop, sizeof(uv_udp_t))
-        self.opened(loop.api.uv_udp_init_ex(loop.raw, raw, family))
+        cdef int plugs = plug_standard_descriptors() if family else 0
+        self.opened(unplug(plugs, loop.api.uv_udp_init_ex(loop.raw, raw, family)))
+
+    cdef int plug(self) noexcept:
+        """Before a call that may make the socket: libuv asserts that it is not one of 0 to 2."""
+        return plug_standard_descriptors() if self.descriptor() < 0 else 0
 
     cdef inline uv_udp_t* udp(self) noexcept:
         return <uv_udp_t*>self.raw
@@ -59,14 +66,16 @@ cdef class UDP(IOHandle):
         cdef unsigned int flags = (
             ipv6only * UV_UDP_IPV6ONLY | reuseaddr * UV_UDP_REUSEADDR | reuseport * UV_UDP_REUSEPORT
         )
-        self.loop.checked(self.loop.api.uv_udp_bind(self.udp(), &parsed.any, flags))
+        cdef int plugs = self.plug()
+        self.loop.checked(unplug(plugs, self.loop.api.uv_udp_bind(self.udp(), &parsed.any, flags)))
 
     def connect(self, address):
         """Talk to one peer only. None undoes that."""
         cdef Address parsed
         cdef const sockaddr* target
         self.parse_target(address, &parsed, &target)
-        self.loop.checked(self.loop.api.uv_udp_connect(self.udp(), target))
+        cdef int plugs = self.plug()
+        self.loop.checked(unplug(plugs, self.loop.api.uv_udp_connect(self.udp(), target)))
 
     def getsockname(self):
         cdef Address name
@@ -90,11 +99,11 @@ cdef class UDP(IOHandle):
         cdef Buffers buffers = hold_buffers(data)
         request.buffers = buffers
         self.parse_target(address, &parsed, &target)
-        request.submitted(
-            self.loop.api.uv_udp_send(
-                &request.memory.send, self.udp(), buffers.items, buffers.count, target, on_send
-            )
+        cdef int plugs = self.plug()
+        cdef int status = self.loop.api.uv_udp_send(
+            &request.memory.send, self.udp(), buffers.items, buffers.count, target, on_send
         )
+        request.submitted(unplug(plugs, status))
 
     def try_send(self, data, address=None):
         """Send one datagram now if the kernel takes it and none is queued; return whether."""
@@ -102,8 +111,9 @@ cdef class UDP(IOHandle):
         cdef const sockaddr* target
         cdef Buffers buffers = hold_buffers(data)
         self.parse_target(address, &parsed, &target)
-        cdef int sent = self.loop.api.uv_udp_try_send(
-            self.udp(), buffers.items, buffers.count, target
+        cdef int plugs = self.plug()
+        cdef int sent = unplug(
+            plugs, self.loop.api.uv_udp_try_send(self.udp(), buffers.items, buffers.count, target)
         )
         return sent != UV_EAGAIN and self.loop.checked(sent) >= 0
 
@@ -112,8 +122,9 @@ cdef class UDP(IOHandle):
         require_callable(callback)
         self.check()
         if not self.receiving:
+            plugs = self.plug()
             status = self.loop.api.uv_udp_recv_start(self.udp(), lend_read_buffer, on_recv)
-            self.loop.checked(status)
+            self.loop.checked(unplug(plugs, status))
         self.receiving = True
         self.callback = callback
         note_scheduled(self.loop, "recv", self, callback)
@@ -135,13 +146,14 @@ cdef class UDP(IOHandle):
         cdef const char* local = <const char*>interface_text if interface else NULL
         cdef uv_membership action = UV_JOIN_GROUP if join else UV_LEAVE_GROUP
         self.check()
+        cdef int plugs = self.plug()
         if source is None:
             status = self.loop.api.uv_udp_set_membership(self.udp(), group_text, local, action)
         else:
             status = self.loop.api.uv_udp_set_source_membership(
                 self.udp(), group_text, local, source_text, action
             )
-        self.loop.checked(status)
+        self.loop.checked(unplug(plugs, status))
 
     def set_multicast_interface(self, str interface):
         """Send multicast from the interface with this address; None leaves it to the system."""
@@ -176,6 +188,26 @@ cdef class UDP(IOHandle):
     @property
     def send_queue_count(self):
         return self.loop.api.uv_udp_get_send_queue_count(self.udp()) if self.is_open else 0
+
+
+cdef int plug_standard_descriptors() noexcept:
+    """Occupy those of 0 to 2 that are free, and return them as bits."""
+    cdef int plugs = 0, fd = c_open("/dev/null", O_RDONLY | O_CLOEXEC)
+    while 0 <= fd <= 2:
+        plugs |= 1 << fd
+        fd = c_open("/dev/null", O_RDONLY | O_CLOEXEC)
+    if fd >= 0:
+        c_close(fd)
+    return plugs
+
+
+cdef int unplug(int plugs, int status) noexcept:
+    """Passes `status` on."""
+    cdef int fd
+    for fd in range(3):
+        if plugs & 1 << fd:
+            c_close(fd)
+    return status
 
 
 cdef void on_send(uv_udp_send_t* raw, int status) noexcept nogil:
