@@ -71,7 +71,7 @@ def build_library() -> None:
 
 
 def main() -> None:
-    args = harness.parser(__doc__, [*CALLBACKS, *CALLS]).parse_args()
+    args = harness.parser(__doc__, [*CALLBACKS, *CALLS], rounds=15).parse_args()
     program = harness.compile_c(SOURCE)
     build_library()
 

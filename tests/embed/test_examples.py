@@ -192,6 +192,21 @@ def test_a_thousand_rounds_under_the_sanitizer_leak_nothing(examples):
     assert many_live - few_live < 100  # one block a round would make 990
 
 
+@pytest.mark.live
+def test_a_host_may_shut_down_in_any_order(examples):
+    shutil.copy(Path(__file__).with_name("shutdown.c"), examples / "host")
+    program = make_sanitized(examples, "host/shutdown")
+    for order, expected in {
+        "drxf": "d:0 r:0 x:0 f:0 close:0",
+        "xf": "x:0 f:0 close:-16",
+        "pdxfr": "p:0 posted:-125,0 d:0 x:0 f:0 r:0 close:0",
+        "dfprx": "d:0 f:0 p:-125 r:0 x:-1 close:0",
+        "frd": "f:0 r:0 d:-1 close:-16",
+    }.items():
+        extra = SANITIZED | {"ASAN_OPTIONS": "detect_leaks=0"}
+        assert output(program, order, folder=program.parent, extra=extra) == expected
+
+
 # A foreign loop hosts ours
 
 

@@ -1,13 +1,15 @@
 """`Guest`, with `select` as the foreign event loop."""
 
+import asyncio
 import select
 import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pylibuv import uv
+from pylibuv import aio, node, uv
 from pylibuv.embed import Guest
 
 
@@ -69,6 +71,78 @@ def test_a_new_watcher_wakes_the_host(guest):
         poll.start(uv.READABLE, lambda *_: (seen.append(ours.recv(1)), poll.close()))
         host_until(guest, lambda: seen)
     assert seen == [b"x"]
+
+
+STARTERS = {
+    "tick": lambda aloop, done: node.next_tick(done),
+    "microtask": lambda aloop, done: node.queue_microtask(done),
+    "immediate": lambda aloop, done: node.set_immediate(done),
+    "timeout": lambda aloop, done: node.set_timeout(done),
+    "promise": lambda aloop, done: node.Promise.resolve().then(done),
+    "fs": lambda aloop, done: node.fs.stat(".", done),
+    "call_soon": lambda aloop, done: aloop.call_soon(done),
+    "call_later": lambda aloop, done: aloop.call_later(0.001, done),
+    "call_soon_threadsafe": lambda aloop, done: aloop.call_soon_threadsafe(done),
+    "executor": lambda aloop, done: aloop.run_in_executor(None, int).add_done_callback(done),
+}
+
+
+@pytest.fixture
+def aloop(guest):
+    node.attach(guest.loop)
+    aloop = aio.attach(guest.loop)
+    settle(guest)
+    return aloop
+
+
+@pytest.mark.parametrize("name", STARTERS)
+def test_what_a_layer_starts_between_steps_wakes_the_host(guest, aloop, name):
+    for _ in range(2):  # the first use may wake it only by making a handle
+        seen = []
+        STARTERS[name](aloop, lambda *_, seen=seen: seen.append(name))
+        host_until(guest, seen.__len__)
+        settle(guest)
+
+
+def test_settling_between_steps_wakes_the_host(guest, aloop):
+    seen = []
+    promise, resolve, _ = node.Promise.with_resolvers()
+    promise.then(seen.append)
+    settle(guest)
+    resolve(1)
+    host_until(guest, lambda: seen)
+
+
+def test_using_a_transport_between_steps_wakes_the_host(guest, aloop):
+    events = []
+
+    class Protocol(asyncio.Protocol):
+        def data_received(self, data):
+            events.append(data)
+
+        def connection_lost(self, error):
+            events.append("lost")
+
+    ours, theirs = socket.socketpair()
+    opening = aloop.create_task(aloop.connect_accepted_socket(Protocol, ours))
+    host_until(guest, opening.done)
+    transport, _ = opening.result()
+
+    transport.pause_reading()
+    theirs.send(b"x")
+    settle(guest)
+    transport.resume_reading()
+    host_until(guest, lambda: events)
+    settle(guest)
+
+    transport.write(bytes(4_000_000))
+    with theirs, theirs.makefile("rb") as file, ThreadPoolExecutor(1) as pool:
+        received = pool.submit(file.read)
+        host_until(guest, lambda: transport.get_write_buffer_size() == 0)
+        settle(guest)
+        transport.close()
+        host_until(guest, lambda: "lost" in events)
+        assert len(received.result()) == 4_000_000
 
 
 def test_unrefd_handles_work_and_do_not_make_the_host_spin(guest):

@@ -1,6 +1,7 @@
 """Loading a libuv by its path, alone and beside other copies."""
 
 import ctypes
+import os
 import re
 import shutil
 
@@ -131,3 +132,21 @@ def test_a_newer_libuv_runs_inside_a_running_uvloop():
         uvloop.run(main())
     """
     assert output_of(source, native.newer_libuv()) == ["ours", "theirs"]
+
+
+@pytest.mark.live
+def test_under_the_sanitizer_a_second_libuv_is_refused_and_the_global_one_is_not():
+    source = """
+        import ctypes, sys
+        from pylibuv import uv
+        ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
+        uv.Loop(libuv=sys.argv[1]).close()
+        try:
+            uv.Loop(libuv=sys.argv[2])
+        except OSError as error:
+            print(error)
+    """
+    runtime = native.cc("-print-file-name=libasan.so").strip()
+    environment = {**os.environ, "LD_PRELOAD": runtime, "ASAN_OPTIONS": "detect_leaks=0"}
+    (line,) = output_of(source, native.system_libuv(), native.newer_libuv(), env=environment)
+    assert "another libuv is global, and AddressSanitizer forbids" in line

@@ -9,9 +9,6 @@ from posix.dlfcn cimport RTLD_NOW, dlclose, dlopen
 from pylibuv.uv._libuv cimport pylibuv_uv_table, uv_loop_t
 
 
-cdef extern from "<dlfcn.h>":
-    int RTLD_NOLOAD
-
 cdef extern from "host.h":
     int read_loop(uv_loop_t* copy, const void* address)
     const void* maker_of(const uv_loop_t* copy, const void* address)

@@ -65,4 +65,7 @@ static int isolation_flag(void) {
     return 0;
 }
 
+/* AddressSanitizer ends the process when it meets that flag. */
+static int isolation_is_fatal(void) { return dlsym(RTLD_DEFAULT, "__asan_init") != NULL; }
+
 #endif

@@ -7,10 +7,14 @@ from posix.dlfcn cimport RTLD_LOCAL, RTLD_NOW, dlerror, dlopen
 from pylibuv.uv._libuv cimport pylibuv_uv_table
 
 
+cdef extern from "<dlfcn.h>":
+    int RTLD_NOLOAD
+
 cdef extern from "library.h":
     void fill_table(pylibuv_uv_table* table, void* library, const void* image)
     const char* missing_function(pylibuv_uv_table* table)
     int isolation_flag()
+    bint isolation_is_fatal()
 
 BUNDLED_VERSIONS = ("1.50.0", "1.44.2")
 cdef tuple OLDEST_VERSION = (1, 44, 2)
@@ -29,7 +33,14 @@ cdef Library load_library(choice):
     path = library_path(choice)
     cdef bytes encoded = os.fsencode(path)
     cdef int flags = 0 if os.path.dirname(path) == bundled_folder() else isolation_flag()
-    cdef void* opened = dlopen(encoded, RTLD_NOW | RTLD_LOCAL | flags)
+    cdef void* opened = dlopen(encoded, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD)
+    if opened == NULL:
+        if flags and isolation_is_fatal():
+            raise OSError(
+                f"cannot load {path}: another libuv is global, and AddressSanitizer forbids "
+                "the RTLD_DEEPBIND that would keep the two apart"
+            )
+        opened = dlopen(encoded, RTLD_NOW | RTLD_LOCAL | flags)
     if opened == NULL:
         raise OSError(f"cannot load libuv: {os.fsdecode(<bytes>dlerror())}")
     cdef Library library = read_library(opened, path, NULL)
