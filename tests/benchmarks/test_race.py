@@ -1,0 +1,50 @@
+"""The race runs, and catches a loop that cheats. No figure is judged here."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+RACE = Path(__file__).parents[2] / "benchmarks/race.py"
+# Runs the last callback of each batch at once, and so out of order.
+CHEAT = """
+import asyncio
+
+class Loop(asyncio.SelectorEventLoop):
+    def call_soon(self, callback, *args, context=None):
+        if args == (999,):
+            return callback(*args)
+        return super().call_soon(callback, *args, context=context)
+
+new_event_loop = Loop
+"""
+
+pytestmark = pytest.mark.live
+
+
+def race(tmp_path, *options):
+    command = [sys.executable, RACE, "--size=0.01", "--rounds=1", "--chart=race.svg", *options]
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    environment = os.environ | {"PYTHONPATH": path}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_every_group_reports_and_the_chart_is_drawn(tmp_path):
+    rows = "scheduling,soon_chain+idle,network,c,uvicorn_close,aiohttp_keep_alive"
+    report = race(tmp_path, "--rivals=uvloop", f"--only={rows},latency,memory,scaling,import")
+    assert report.count("###") == 10
+    assert "none" not in report
+    texts = list(ElementTree.parse(tmp_path / "race.svg").getroot().itertext())
+    assert texts.count("pylibuv") == texts.count("uvloop") == 14
+
+
+def test_a_wrong_result_earns_no_figure(tmp_path):
+    (tmp_path / "cheat.py").write_text(CHEAT)
+    report = race(tmp_path, "--rivals=cheat", "--only=soon_batch")
+    assert "cheat failed soon_batch: AssertionError: wrong result" in report
+    assert "did not run" in (tmp_path / "race.svg").read_text()
