@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from pylibuv.aio import _stdlib
 from pylibuv.aio._hosted import attach, detach
 from pylibuv.aio._loop import Loop
 
@@ -28,7 +29,7 @@ def run(
     debug: bool | None = None,
 ) -> _Result:
     """Run the coroutine `main` on a new loop, as `asyncio.run` does, and return its result."""
-    if asyncio._get_running_loop() is not None:
+    if _stdlib.get_running_loop() is not None:
         raise RuntimeError("asyncio.run() cannot be called from a running event loop")
     try:
         with asyncio.Runner(debug=debug, loop_factory=loop_factory or new_event_loop) as runner:

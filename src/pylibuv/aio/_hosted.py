@@ -5,11 +5,15 @@ import contextlib
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any, NoReturn
+from concurrent.futures import Executor
+from typing import Any, NoReturn, TypeVar, TypeVarTuple
 
 from pylibuv import uv
 from pylibuv.aio import _stdlib
 from pylibuv.aio._loop import Loop
+
+_Args = TypeVarTuple("_Args")
+_Result = TypeVar("_Result")
 
 # A task that keeps yielding after its cancellation must not hold the host for ever.
 _MOST_TURNS_TO_UNWIND = 1000
@@ -79,7 +83,9 @@ class AttachedLoop(Loop):
 
     # Work in another thread has no descriptor to keep the host's loop alive.
 
-    def run_in_executor(self, executor: Any, func: Callable[..., Any], *args: Any) -> Any:
+    def run_in_executor(
+        self, executor: Executor | None, func: Callable[[*_Args], _Result], *args: *_Args
+    ) -> asyncio.Future[_Result]:
         future = super().run_in_executor(executor, func, *args)
         self._hold(1)
         future.add_done_callback(lambda _: self._hold(-1))

@@ -28,7 +28,11 @@ class Loop(Sockets, SignalHandling, asyncio.SelectorEventLoop):  # type: ignore[
     # While a loop has no instance dictionary, Python finds its methods several times faster.
     __slots__ = ("_libuv", *_stdlib.LOOP_ATTRIBUTES)
 
+    # libuv cannot be re-entered. This tells nest_asyncio, which would break the class, to keep off.
+    _nest_patched = True
+
     if TYPE_CHECKING:
+        _transports: Any
         _thread_id: int | None
         _asyncgen_firstiter_hook: Any
         _asyncgen_finalizer_hook: Any
@@ -130,6 +134,7 @@ class Loop(Sockets, SignalHandling, asyncio.SelectorEventLoop):  # type: ignore[
                 super().close()
             finally:
                 self._shut()
+                self._transports = {}
                 self._release_uv()
 
     def _release_uv(self) -> None:

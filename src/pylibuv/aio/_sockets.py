@@ -94,7 +94,7 @@ class Sockets(_core.LoopCore):
 
     def _make_datagram_transport(self, sock: socket.socket, *args: Any, **options: Any) -> Any:
         self._ensure_fd_no_transport(sock)
-        return DatagramTransport(self, sock, *args, **options)
+        return DatagramTransport(self, sock, *args, **options)  # type: ignore[arg-type, call-arg]
 
     def _make_write_pipe_transport(self, *args: Any, **options: Any) -> Any:
         return WritePipeTransport(self, *args, **options)
@@ -115,7 +115,7 @@ class Sockets(_core.LoopCore):
             return data
         wait = wait_to_read(self, _core.try_recv, sock, n)
         try:
-            return await wait.future
+            return await wait.future  # type: ignore[no-any-return]
         finally:
             wait.end()
 

@@ -55,6 +55,40 @@ LOOP_ATTRIBUTES = (
     "slow_callback_duration",
 )
 
+# By the kind of asyncio's object that has them.
+RELIED_ON = {
+    "loop": """
+        _accept_connection _accept_connection2 _add_reader _add_writer _asyncgen_finalizer_hook
+        _asyncgen_firstiter_hook _check_callback _check_closed _check_signal _check_thread
+        _child_watcher_callback _close_self_pipe _closed _current_handle _debug
+        _ensure_fd_no_transport _handle_signal _make_datagram_transport _make_self_pipe
+        _make_socket_transport _make_ssl_transport _make_subprocess_transport
+        _make_write_pipe_transport _ready _remove_reader _remove_writer _run_once _scheduled
+        _selector _signal_handlers _sock_connect _sock_sendfile_native_impl _start_serving
+        _stopping _task_factory _thread_id _transports _write_to_self
+    """,
+    "timer": """
+        _args _callback _cancelled _context _loop _repr _repr_info _run _scheduled
+        _source_traceback _when
+    """,
+    "server": "_attach _detach",
+    "socket": "_closed _io_refs",
+    "socket transport": """
+        _call_connection_lost _force_close _high_water _loop _low_water _make_empty_waiter
+        _maybe_pause_protocol _maybe_resume_protocol _protocol_paused _reset_empty_waiter
+        _sendfile_compatible _sock _sock_fd _start_tls_compatible
+    """,
+    "datagram transport": "_conn_lost _loop _protocol _read_ready _sock max_size",
+    "TLS protocol": """
+        _app_protocol _app_protocol_is_buffer _app_reading_paused _app_transport
+        _app_writing_paused _call_eof_received _control_app_writing _control_ssl_reading _do_write
+        _fatal_error _incoming _outgoing _outgoing_high_water _process_outgoing _ssl_buffer
+        _ssl_buffer_view _ssl_reading_paused _ssl_writing_paused _sslobj _start_shutdown _state
+        _write_appdata _write_backlog max_size
+    """,
+    "TLS session": "_sslobj",
+}
+
 
 def describe_call(loop: asyncio.AbstractEventLoop, callback: object, args: object) -> str:
     """A callback as asyncio writes it in logs, where arguments show only in debug mode."""

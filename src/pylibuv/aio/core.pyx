@@ -23,6 +23,7 @@ cdef class LoopCore:
     cdef bint hides_handles
     cdef bint is_open
     cdef bint debug
+    cdef bint handles_patched  # a profiler has wrapped `asyncio.Handle._run`
     cdef bint in_own_run
 
     cdef Driver driver
@@ -38,6 +39,7 @@ cdef class LoopCore:
     cdef Ring changed_watchers
     cdef PyObject* first_signalled  # watchers that the last poll found ready, linked
     cdef PyObject* last_signalled
+    cdef int real_poller  # see `end_poll`
 
     cdef public bint _in_turn
     cdef public bint _attached
@@ -54,6 +56,7 @@ cdef class LoopCore:
         self.spare_timers = Ring.__new__(Ring)
         self.empty_context = PyContext_New()
         self.watchers = []
+        self.real_poller = -1
         self.changed_watchers = Ring.__new__(Ring)
 
     def _open(self, UvLoop uv_loop not None):
@@ -70,7 +73,7 @@ cdef class LoopCore:
         """Close our libuv handles, and drop whatever is scheduled or watched."""
         cdef Driver driver = self.driver
         self.is_open = False
-        self.loop_keyword = None
+        self.loop_keyword = self.scratch = None
         close_watchers(self)
         self.driver = None
         if driver is not None:

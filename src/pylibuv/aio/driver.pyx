@@ -30,7 +30,7 @@ cdef class DriverPart(UvHandle):
 
     cdef int closing(self) except -1:
         cdef LoopCore core = self.driver.core
-        if self is self.driver.check and core.driver is self.driver:
+        if self is self.driver.check and core is not None and core.driver is self.driver:
             core._uv_closed()
         return 0
 
@@ -95,6 +95,7 @@ cdef class Driver:
         for part in (self.bell, self.prepare, self.check, self.idle, self.timer):
             if part.is_open and not self.loop.inherited():
                 part.shut()
+        self.core = None
         return 0
 
     cdef inline void keep_turning(self, bint wanted) noexcept nogil:
@@ -157,6 +158,7 @@ cdef int deliver_prepare(Source part, Py_ssize_t status, const void* detail) exc
 
 
 cdef void on_check(uv_check_t* raw) noexcept nogil:
+    resume_polling((<DriverPart>raw.data).driver.core)
     if turn_is_due((<DriverPart>raw.data).driver.core):
         dispatch(raw.data, deliver_check, 0, NULL)
 
@@ -171,8 +173,11 @@ cdef int deliver_check(Source part, Py_ssize_t status, const void* detail) excep
         # The run is ending with an exception, as from a signal handler. Descriptors that are
         # ready will be so at the next poll too.
         return forget_signalled(core)
-    if core.in_own_run:
-        run_turns(core)
-    else:
+    if not core.in_own_run:
         core._turn_for_host()
+        return 0
+    try:
+        run_turns(core)
+    except BaseException as error:  # it is to come out of run_forever, past any handler
+        core.uv.fail(error)
     return 0

@@ -31,6 +31,7 @@ cdef extern from *:
 cdef PyMethodDef entry_points[8]
 cdef object Future = asyncio.Future, Task = asyncio.Task
 cdef object get_running_loop = _stdlib.get_running_loop
+cdef tuple TASK_KEYWORDS = ("name", "context") + ("eager_start",) * (PY_VERSION_HEX >= 0x030E0000)
 # Looked up at each call, as asyncio does, since some debuggers replace the classes.
 cdef dict futures_namespace = vars(asyncio.futures), tasks_namespace = vars(asyncio.tasks)
 
@@ -142,7 +143,7 @@ cdef object enter_create_task(LoopCore core, PyObject** args, Py_ssize_t count, 
         return construct(core, task_class, (<object>args[0],))
     cdef dict keywords = {"loop": core}
     for name in <tuple>names:
-        if name != "name" and name != "context":
+        if name not in TASK_KEYWORDS:
             return call_general(asyncio.BaseEventLoop.create_task, core, args, count, names)
         keywords[name] = <object>args[len(keywords)]
     return PyObject_Call(task_class, (<object>args[0],), keywords)

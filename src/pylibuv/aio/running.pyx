@@ -27,7 +27,7 @@ cdef inline int run_handle(LoopCore core, Handle handle) except -1:
     unlock(&section)
     if not handle.is_running:
         return 0
-    if core.debug or core.uv.observer is not None:
+    if core.debug or core.handles_patched or core.uv.observer is not None:
         return run_watched(core, handle)
     core.uv.depth += 1
     try:
@@ -42,7 +42,7 @@ cdef int run_watched(LoopCore core, Handle handle) except -1:
     cdef bint ok = False
     enter_scope(core.uv, <str>KIND_NAMES[handle.kind], handle, shown_callback(handle))
     try:
-        ok = call_timed(core, handle) if core.debug else call_handle(core, handle)
+        ok = call_timed(core, handle) if core.debug else call_watched(core, handle)
     finally:
         finish_call(handle)
         leave_scope(core.uv, ok)
@@ -59,7 +59,7 @@ cdef bint call_timed(LoopCore core, Handle handle) except -1:
     core._current_handle = handle
     try:
         started = core.time()
-        ok = call_handle(core, handle)
+        ok = call_watched(core, handle)
         taken = core.time() - started
         if taken >= core.slow_callback_duration:
             _stdlib.logger.warning(
@@ -68,6 +68,15 @@ cdef bint call_timed(LoopCore core, Handle handle) except -1:
         return ok
     finally:
         core._current_handle = None
+
+
+cdef bint call_watched(LoopCore core, Handle handle) except -1:
+    if not core.handles_patched:
+        return call_handle(core, handle)
+    if handle.context == NULL:
+        give_lent_context(core, handle)
+    handle._run()
+    return True
 
 
 cdef inline void finish_call(Handle handle) noexcept:

@@ -73,7 +73,11 @@ cdef class TlsPump:
         """False if asyncio has to do it."""
         cdef Py_ssize_t taken
         protocol = self.protocol
-        if protocol._state is not WRAPPED or protocol._write_backlog or protocol._ssl_writing_paused:
+        if (
+            protocol._state is not WRAPPED
+            or protocol._write_backlog
+            or protocol._ssl_writing_paused
+        ):
             return False
         try:
             try:

@@ -1,4 +1,6 @@
 # One turn of asyncio: callbacks that were ready, then those of descriptors, then due timers.
+import asyncio
+
 cimport cython
 from cpython.object cimport PyObject
 from libc.math cimport INFINITY
@@ -8,12 +10,14 @@ cdef enum:
     QUIET_POLLS_BEFORE_SHARING = 16
 
 cdef double LONGEST_POLL_SHARE = 50e-6  # seconds
+cdef object StockHandle = asyncio.Handle, stock_run = asyncio.Handle._run
 
 
 cdef int run_turns(LoopCore core) except -1:
     """What follows one poll: a turn, and more of them only while they may share that poll."""
     cdef double polled_at = monotonic(), now = polled_at
     core._in_turn = True
+    core.handles_patched = StockHandle._run is not stock_run
     try:
         if queue_signalled(core):
             core.quiet_polls = 0

@@ -14,10 +14,6 @@ from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE, uv_poll_t
 from pylibuv.uv._uv cimport Handle as UvHandle
 
 
-cdef enum:
-    POLL_FAILED = 0x80  # beside libuv's events
-
-
 @cython.final
 @cython.internal
 cdef class Poller(UvHandle):
@@ -127,6 +123,7 @@ cdef class Watcher:
                 # Closing a poller later could end the host's watch on a file of the same number.
                 self.close_poller()
             elif self.polled:
+                resume_polling(self.core)  # a signal handler may run in the middle of a poll
                 self.core.uv.api.uv_poll_stop(<uv_poll_t*>self.poller.raw)
         self.polled = 0
         self.by_socket = False
@@ -138,6 +135,7 @@ cdef class Watcher:
         self.poller = None
         self.polled = 0
         if poller is not None and poller.is_open and not poller.loop.inherited():
+            resume_polling(self.core)
             poller.shut()
         return 0
 
@@ -350,54 +348,4 @@ cdef int close_watchers(LoopCore core) except -1:
         watcher.remove_alarm()
         watcher.by_socket = False
         watcher.reader = watcher.writer = watcher.file = None
-    return 0
-
-
-cdef void on_poll(uv_poll_t* raw, int status, int events) noexcept nogil:
-    note_signalled((<Poller>raw.data).watcher, status, events)
-
-
-cdef inline void note_signalled(Watcher watcher, int status, int events) noexcept nogil:
-    if status < 0:
-        # An error on the descriptor, which is for its callbacks to find. libuv has stopped.
-        events = UV_READABLE | UV_WRITABLE | POLL_FAILED
-    if events and not watcher.signalled:
-        watcher.next_signalled = NULL
-        if watcher.core.first_signalled == NULL:
-            watcher.core.first_signalled = <PyObject*>watcher
-        else:
-            (<Watcher>watcher.core.last_signalled).next_signalled = <PyObject*>watcher
-        watcher.core.last_signalled = <PyObject*>watcher
-        watcher.core.turn_wanted = True
-    watcher.signalled |= events
-
-
-cdef inline int take_signalled(LoopCore core, Watcher watcher) except -1:
-    cdef int events = watcher.signalled
-    core.first_signalled = watcher.next_signalled
-    watcher.signalled = 0
-    if events & POLL_FAILED:
-        watcher.stale = True
-        watcher.mark_changed()
-    return events
-
-
-cdef bint queue_signalled(LoopCore core) except -1:
-    """Queue the callbacks of the descriptors that are ready; false if there is none."""
-    cdef Watcher watcher
-    cdef int events = 0
-    with cython.critical_section(core):
-        while core.first_signalled != NULL:
-            watcher = <Watcher>core.first_signalled
-            events = take_signalled(core, watcher)
-            if events & UV_READABLE and watcher.reader is not None:
-                core.ready.push(watcher.reader)
-            if events & UV_WRITABLE and watcher.writer is not None:
-                core.ready.push(watcher.writer)
-    return events != 0
-
-
-cdef int forget_signalled(LoopCore core) except -1:
-    while core.first_signalled != NULL:
-        take_signalled(core, <Watcher>core.first_signalled)
     return 0
