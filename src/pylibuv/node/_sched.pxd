@@ -106,7 +106,7 @@ cdef class Scheduler(Drain):
     cdef Link batch  # immediates that this check phase has yet to run
     cdef Py_ssize_t refed_immediates
 
-    cdef public object events  # the emitter behind `node.process`
+    cdef readonly object events  # the emitter behind `node.process`
     cdef public object inbox  # for futures that finish on other threads
     cdef public object exit_code
     cdef public bint drains_by_phase

@@ -15,12 +15,13 @@ _U = TypeVar("_U")
 
 @final
 class Scheduler(Drain):
-    events: EventEmitter
     inbox: Inbox | None
     exit_code: int | None
     drains_by_phase: bool
     ends_program: bool
     exiting: bool
+    @property
+    def events(self) -> EventEmitter: ...
     @property
     def loop(self) -> Loop: ...
     @property

@@ -25,7 +25,6 @@ cdef dict modules = sys.modules
 
 
 @cython.final
-@cython.freelist(16)
 cdef class Awaiter:
     """Yields itself once, and then ends with the promise's outcome.
 

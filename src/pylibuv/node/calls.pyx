@@ -12,8 +12,9 @@ cdef extern from "interpreter.h":
     void restore_error(object error)
 
     # Returns NULL for `take_error`, so that users' tracebacks show no frame of ours.
-    PyObject* try_call "PyObject_Vectorcall"(PyObject*, PyObject**, size_t, PyObject*)
+    PyObject* try_call(PyObject* callback, PyObject** args, size_t count)
     PyObject** tuple_items "PySequence_Fast_ITEMS"(PyObject*)
+    bint is_shared(PyObject*)
     void track "PyObject_GC_Track"(object)
     void untrack "PyObject_GC_UnTrack"(object)
     bint is_tracked "PyObject_GC_IsTracked"(object)
@@ -81,9 +82,9 @@ cdef inline bint call_packed(PyObject* callback, JobKind arity, PyObject* argume
     """False if the callback raised; its exception is then left for `take_error`."""
     cdef PyObject* result
     if arity == MANY_ARGUMENTS:
-        result = try_call(callback, tuple_items(argument), PyTuple_GET_SIZE(<tuple>argument), NULL)
+        result = try_call(callback, tuple_items(argument), PyTuple_GET_SIZE(<tuple>argument))
     else:
-        result = try_call(callback, &argument, arity == ONE_ARGUMENT, NULL)
+        result = try_call(callback, &argument, arity == ONE_ARGUMENT)
     if result == NULL:
         return False
     Py_XDECREF(result)

@@ -97,7 +97,7 @@ cdef int set_immediate_ref(Immediate immediate, bint refed) except -1:
     return 0
 
 
-cdef Immediate queue_immediate(Scheduler scheduler, callback, JobKind arity, argument):
+cdef inline Immediate queue_immediate(Scheduler scheduler, callback, JobKind arity, argument):
     cdef Immediate immediate = Immediate.__new__(Immediate)
     store_call(immediate, scheduler, callback, arity, argument)
     enlist(&scheduler.immediates, immediate)

@@ -1,11 +1,24 @@
 /* What Cython cannot say about the interpreter's own structures. */
 #include <Python.h>
+#include <pthread.h>
 
 #ifdef Py_GIL_DISABLED
 #define FREE_THREADED 1
 #else
 #define FREE_THREADED 0
 #endif
+
+/* Cython's error paths make small functions look too large to inline. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#undef CYTHON_INLINE
+#define CYTHON_INLINE inline __attribute__((always_inline))
+#endif
+
+static inline PyObject* try_call(PyObject* callback, PyObject** args, size_t count) {
+    if (PyFunction_Check(callback))
+        return ((PyFunctionObject*)callback)->vectorcall(callback, args, count, NULL);
+    return PyObject_Vectorcall(callback, args, count, NULL);
+}
 
 /* Take the raised exception. Unlike Cython's `except`, this adds no frame to its traceback. */
 static PyObject* take_error(void) {
@@ -38,6 +51,8 @@ static inline void restore_error(PyObject* error) {
 #define find_attribute _PyObject_LookupAttr
 #endif
 
+static inline uintptr_t this_thread(void) { return (uintptr_t)pthread_self(); }
+
 static inline int context_is_empty(PyObject* context) {
     return PyContext_Type.tp_as_mapping->mp_length(context) == 0;
 }
@@ -48,6 +63,8 @@ static inline PyObject* capture_context(void) {
     return context == NULL || context_is_empty(context) ? Py_NewRef(Py_None)
                                                         : PyContext_Copy(context);
 }
+
+static inline int is_shared(PyObject* object) { return FREE_THREADED || Py_REFCNT(object) > 1; }
 
 /* Whether nobody but its owner has seen this StopIteration. */
 static inline int stop_is_unseen(PyObject* stop) {
@@ -60,6 +77,34 @@ static inline PyObject* stop_value(PyObject* stop) {
 
 static inline void set_stop_value(PyObject* stop, PyObject* value) {
     Py_XSETREF(((PyStopIterationObject*)stop)->value, Py_NewRef(value));
+}
+
+/* Memory that freed objects of one type have left. The GIL guards it. */
+enum { MAX_SPARES = 64 };
+typedef struct {
+    int count;
+    PyObject* blocks[MAX_SPARES];
+} Spares;
+
+/* An object that the collector does not know yet. */
+static inline PyObject* allocate_untracked(Spares* spares, PyTypeObject* type, size_t size) {
+    PyObject* object = !FREE_THREADED && spares->count > 0
+                           ? PyObject_Init(spares->blocks[--spares->count], type)
+                           : PyObject_GC_New(PyObject, type);
+    if (object != NULL) memset(object + 1, 0, size - sizeof(PyObject));
+    return object;
+}
+
+static inline void free_or_spare(Spares* spares, void* object) {
+    if (!FREE_THREADED && spares->count < MAX_SPARES)
+        spares->blocks[spares->count++] = object;
+    else
+        PyObject_GC_Del(object);
+}
+
+static void set_allocator(PyObject* type, allocfunc allocate, freefunc release) {
+    ((PyTypeObject*)type)->tp_alloc = allocate;
+    ((PyTypeObject*)type)->tp_free = release;
 }
 
 static void set_iternext(PyObject* type, iternextfunc function) {

@@ -4,17 +4,18 @@ from types import GenericAlias
 
 cimport cython
 from cpython.object cimport PyObject
+from libc.stdint cimport uintptr_t
 
 from pylibuv.uv._uv cimport running_loop
 
 
 cdef extern from "interpreter.h":
+    uintptr_t this_thread()
     int set_class_attribute(object type, const char* name, object value) except -1
 
 
 @cython.final
 @cython.trashcan(True)
-@cython.freelist(16)
 cdef class Promise:
     """A result that comes later, as in JavaScript. `executor(resolve, reject)` runs at once."""
 
@@ -23,6 +24,8 @@ cdef class Promise:
         if self.scheduler is not None or self.state != PENDING:
             raise RuntimeError("the promise was already made")
         self.scheduler = current()
+        if not is_tracked(self):
+            track(self)
         call_with_resolvers(executor, first_resolvers(self))
 
     def __repr__(self):
@@ -34,6 +37,8 @@ cdef class Promise:
     def __await__(self):
         cdef Awaiter awaiter = Awaiter.__new__(Awaiter)
         awaiter.promise = self
+        if self.state != FULFILLED or not is_plain(self.outcome):
+            track(awaiter)
         return awaiter
 
     @classmethod
@@ -184,19 +189,20 @@ cdef int check_reason(reason) except -1:
 cdef inline Promise new_promise(Scheduler scheduler):
     cdef Promise promise = Promise.__new__(Promise)
     promise.scheduler = scheduler
+    track(promise)
     return promise
 
 
 cdef inline Promise as_promise(value):
     if type(value) is Promise:
         return <Promise>value
-    cdef Promise promise = Promise.__new__(Promise)
+    cdef Promise promise
     if is_plain(value):
-        untrack(promise)
+        promise = Promise.__new__(Promise)
         promise.outcome = value
         promise.state = FULFILLED
     else:
-        promise.scheduler = current()
+        promise = new_promise(current())
         resolve_promise(promise.scheduler, promise, value)
     return promise
 
@@ -204,7 +210,7 @@ cdef inline Promise as_promise(value):
 cdef inline Scheduler scheduler_for(Promise promise):
     """Where its jobs go. Raises if another thread is running that loop."""
     cdef Scheduler owner = promise.scheduler
-    if owner is not None and owner.loop is running_loop() and owner.attached:
+    if owner is not None and owner.loop.runner == this_thread() and owner.attached:
         return owner
     return find_scheduler_for(promise, owner)
 

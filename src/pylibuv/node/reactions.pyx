@@ -34,19 +34,22 @@ cdef inline Promise derive(Promise source, on_value, on_reason):
     cdef Scheduler scheduler = scheduler_for(source)
     promise.scheduler = scheduler
     promise.outcome = on_value
-    promise.on_reason = on_reason
-    promise.context = context
+    if on_reason is not None:
+        promise.on_reason = on_reason
+    if context is not None:
+        promise.context = context
     subscribe(scheduler, source, promise)
     if source.state != PENDING or source.anchored:
         promise.anchored = True
-        untrack(promise)
+    else:
+        track(promise)
     return promise
 
 
 cdef inline int subscribe(Scheduler scheduler, Promise source, Promise promise) except -1:
     if source.state == PENDING:
-        source.handled = True
-        promise.sibling = source.newest_reaction
+        if source.newest_reaction is not None:
+            promise.sibling = source.newest_reaction
         source.newest_reaction = promise
         if scheduler.loop.observer is not None:
             note_scheduled(scheduler.loop, "then", promise, promise.outcome)
@@ -79,17 +82,23 @@ cdef inline PyObject* handler_of(Promise promise, JobKind kind) noexcept:
 
 
 cdef inline int queue_reactions(Scheduler scheduler, Promise source, JobKind kind) except -1:
-    cdef Promise reaction = source.newest_reaction
-    cdef Promise newer = None
-    cdef Promise older
+    cdef Promise newest = source.newest_reaction
     source.newest_reaction = None
-    while reaction is not None:
-        older, reaction.sibling = reaction.sibling, newer
-        newer, reaction = reaction, older
-    while newer is not None:
-        reaction, newer = newer, newer.sibling
+    if newest.sibling is not None:
+        queue_older_siblings(scheduler, newest, kind, source.outcome)
+    return queue_promise_job(scheduler, newest, kind, source.outcome)
+
+
+cdef int queue_older_siblings(
+    Scheduler scheduler, Promise reaction, JobKind kind, outcome
+) except -1:
+    cdef list older = []
+    while reaction.sibling is not None:
+        older.append(reaction.sibling)
         reaction.sibling = None
-        queue_promise_job(scheduler, reaction, kind, source.outcome)
+        reaction = older[-1]
+    for reaction in reversed(older):
+        queue_promise_job(scheduler, reaction, kind, outcome)
     return 0
 
 
@@ -105,7 +114,8 @@ cdef inline int fulfil_promise(Scheduler scheduler, Promise promise, value) exce
 cdef int reject_promise(Scheduler scheduler, Promise promise, reason) except -1:
     promise.outcome = reason
     promise.state = REJECTED
-    if promise.handled:
+    if promise.newest_reaction is not None:
+        promise.handled = True
         return queue_reactions(scheduler, promise, TAKE_REASON)
     return note_rejection(scheduler, promise)
 
@@ -162,42 +172,38 @@ cdef bint adopt_future(Scheduler scheduler, Promise promise, value) except -1:
     return follow_future(scheduler, value, resolvers.resolve, resolvers.reject)
 
 
-cdef inline bint run_promise_job(Scheduler scheduler, Job* job) noexcept:
-    cdef Promise promise = <Promise>job.target
+# The type of `react`, but leaving its exception set: a `try` block costs a tenth of a job.
+ctypedef int (*Reaction)(Scheduler, Promise, JobKind, PyObject*) noexcept
+
+
+cdef inline bint run_promise_job(Scheduler scheduler, Promise promise, Job* job) noexcept:
     if promise.scheduler is not scheduler:
         promise.scheduler = scheduler
-    use_context(scheduler, promise.context)
+    use_context(scheduler, <object><PyObject*>promise.context)
     enter_job(scheduler, "microtask", job.target, handler_of(promise, job.kind))
-    cdef bint ok = True
-    try:
-        if promise.drives_coroutine:
-            step_coroutine(scheduler, promise)
-        else:
-            react(scheduler, promise, job.kind, job.argument)
-    except BaseException as error:
-        ok = False
-        restore_error(error)
+    cdef bint ok = (<Reaction><void*>react)(scheduler, promise, job.kind, job.argument) == 0
     leave_job(scheduler, ok)
-    if promise.anchored:
-        weigh_anchor(promise)
-    Py_XDECREF(job.target)
+    weigh_anchor(promise)
     Py_XDECREF(job.argument)
+    Py_XDECREF(job.target)
     return ok
 
 
-cdef inline int react(
-    Scheduler scheduler, Promise promise, JobKind kind, PyObject* argument
-) except -1:
+cdef int react(Scheduler scheduler, Promise promise, JobKind kind, PyObject* argument) except -1:
     cdef PyObject* result
+    if promise.drives_coroutine:
+        return step_coroutine(scheduler, promise)
     handler = <object>handler_of(promise, kind)
     promise.outcome = None
-    promise.on_reason = None
-    promise.context = None
+    if promise.on_reason is not None:
+        promise.on_reason = None
+    if promise.context is not None:
+        promise.context = None
     if kind == TAKE_THENABLE:
         return follow(scheduler, promise, <object>argument, handler)
     if handler is None:
         return settle_with(scheduler, promise, kind == TAKE_VALUE, <object>argument)
-    result = try_call(<PyObject*>handler, &argument, 1, NULL)
+    result = try_call(<PyObject*>handler, &argument, 1)
     if result == NULL:
         return reject_promise(scheduler, promise, take_reason())
     value = <object>result

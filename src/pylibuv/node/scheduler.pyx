@@ -54,7 +54,7 @@ cdef class Scheduler(Drain):
             if not halt_program(self, second):
                 self.loop.hand_over(second)
             handled = True
-        if not handled and self.loop.handler is None and halt_program(self, error):
+        if not handled and halt_program(self, error):
             return True
         if self.attached and (handled or self.loop.drain_wanted):
             # As in Node, this makes sure of a turn in which the skipped drain happens.
@@ -63,6 +63,9 @@ cdef class Scheduler(Drain):
 
     def run_body(self, body, bint as_microtask):
         """Call a main module's body, and drain."""
+        # As in Node. It also makes libuv read the clock before it waits, so that a slow timer
+        # callback does not delay the next timer twice over.
+        self.loop.configure(metrics_idle_time=True)
         self.in_body = True
         self.before_first_poll = not self.drains_by_phase
         call_between_runs(self, "main", body, as_microtask)
@@ -234,7 +237,7 @@ cdef int clear(Scheduler scheduler) except -1:
     drop_jobs(scheduler)
     scheduler.rejected.clear()
     scheduler.handled_late.clear()
-    scheduler.events = EventEmitter()
+    scheduler.events.remove_all_listeners()
     scheduler.exit_code = None
     scheduler.exiting = scheduler.listener_failed = scheduler.before_first_poll = False
     return 0

@@ -12,16 +12,22 @@ cdef inline int queue_call(
     Scheduler scheduler, JobQueue* queue, str kind, callback, JobKind arity, argument
 ) except -1:
     context = capture_context()
-    token = None if scheduler.loop.observer is None else object()
     cdef Job* job = add_job(queue)
     job.kind = arity
     job.target = owned(callback)
     job.argument = NULL if arity == NO_ARGUMENTS else owned(argument)
     job.context = NULL if context is None else owned(context)
-    job.token = NULL if token is None else owned(token)
+    job.token = NULL
     want_drain(scheduler)
-    if token is not None:
-        note_scheduled(scheduler.loop, kind, token, callback)
+    if scheduler.loop.observer is not None:
+        show_call(scheduler, kind, job)
+    return 0
+
+
+cdef int show_call(Scheduler scheduler, str kind, Job* job) except -1:
+    token = object()
+    job.token = owned(token)
+    note_scheduled(scheduler.loop, kind, token, <object>job.target)
     return 0
 
 
@@ -33,8 +39,11 @@ cdef inline int queue_tick(Scheduler scheduler, callback, JobKind arity, argumen
 
 cdef object fast_next_tick(PyObject* _self, PyObject** args, Py_ssize_t count, PyObject* keywords):
     check_call("next_tick", args, count, keywords)
-    argument = pack_arguments(args + 1, count - 1)
-    queue_tick(current(), <object>args[0], arity_of(count - 1), argument)
+    if count == 1:
+        queue_tick(current(), <object>args[0], NO_ARGUMENTS, None)
+    else:
+        argument = pack_arguments(args + 1, count - 1)
+        queue_tick(current(), <object>args[0], arity_of(count - 1), argument)
 
 
 next_tick = fast_function(

@@ -26,6 +26,7 @@ cdef class Timeout(Waiting):
         """Start the delay again, also after it has fired, but not after it was cleared."""
         if may_change(self):
             start_timer(self, read_clock(self.scheduler))
+            untrack(self)
         return self
 
 
@@ -111,7 +112,7 @@ cdef inline void end_timer(Timeout timer) noexcept:
     timer.live = False
 
 
-cdef Timeout new_timer(callback, ms, JobKind arity, argument, bint repeats):
+cdef inline Timeout new_timer(callback, ms, JobKind arity, argument, bint repeats):
     cdef Timeout timer = Timeout.__new__(Timeout)
     timer.delay = clamped_delay(ms)
     timer.repeats = repeats
@@ -233,8 +234,9 @@ cdef inline bint fire_timer(Scheduler scheduler, Timeout timer) noexcept:
         start_timer(timer, start)
     elif timer.link.next == NULL:
         end_timer(timer)
-        if timer.callback is not None and not is_tracked(timer):
-            track(timer)  # it keeps its callback for `refresh`, and may be in a cycle
+        # It keeps its callback for `refresh`, so whoever else holds it may be in a cycle with it.
+        if timer.callback is not None and is_shared(<PyObject*>timer) and not is_tracked(timer):
+            track(timer)
     if not ok:
         restore_error(error)
     leave_job(scheduler, ok)

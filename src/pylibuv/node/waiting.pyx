@@ -1,12 +1,14 @@
 # What timers and immediates share: a stored call, in a list that owns it.
 #
 # An object in a list is reachable whatever else refers to it, so it is hidden from the collector.
+cimport cython
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_DECREF, Py_INCREF
 
 from pylibuv.uv._uv cimport caller_outside_package, note_cancelled
 
 
+@cython.trashcan(True)
 cdef class Waiting:
     """The base of Timeout and Immediate."""
 
@@ -48,8 +50,11 @@ cdef inline int store_call(
     waiting.scheduler = scheduler
     waiting.callback = callback
     waiting.arity = arity
-    waiting.argument = argument
-    waiting.context = capture_context()
+    if arity != NO_ARGUMENTS:
+        waiting.argument = argument
+    context = capture_context()
+    if context is not None:
+        waiting.context = context
     waiting.refed = True
     if scheduler.loop.track_origins:
         waiting.origin = caller_outside_package()
@@ -58,8 +63,10 @@ cdef inline int store_call(
 
 cdef inline void drop_call(Waiting waiting) noexcept:
     waiting.callback = None
-    waiting.argument = None
-    waiting.context = None
+    if waiting.argument is not None:
+        waiting.argument = None
+    if waiting.context is not None:
+        waiting.context = None
 
 
 cdef inline void enlist(Link* head, Waiting waiting) noexcept:
@@ -68,7 +75,6 @@ cdef inline void enlist(Link* head, Waiting waiting) noexcept:
     head.previous.next = &waiting.link
     head.previous = &waiting.link
     waiting.scheduler.loop.user_work += 1
-    untrack(waiting)
     Py_INCREF(waiting)
 
 
@@ -86,6 +92,8 @@ cdef inline bint may_change(Waiting waiting) except -1:
     """False if it can never run again. Raises if another thread is running its loop."""
     if waiting.callback is None or not waiting.scheduler.attached:
         return False
+    if waiting.scheduler.loop.runner == this_thread():
+        return True
     waiting.scheduler.loop.check()
     return waiting.callback is not None and waiting.scheduler.attached
 
