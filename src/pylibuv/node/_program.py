@@ -160,7 +160,15 @@ def _emit(scheduler: Scheduler, event: str) -> None:
         scheduler.run_listeners(emit)
 
 
+def _drop_own_frames(error: BaseException) -> None:
+    frames = error.__traceback__
+    while frames and str(frames.tb_frame.f_globals.get("__name__")).startswith("pylibuv."):
+        frames = frames.tb_next
+    error.__traceback__ = frames
+
+
 def _end_early(scheduler: Scheduler, cause: BaseException) -> _Ending:
+    _drop_own_frames(cause)
     if scheduler.listener_failed:
         return _Ending(_LISTENER_FAILED, cause)
     if isinstance(cause, SystemExit) or not scheduler.exiting or scheduler.exit_code is None:
@@ -173,7 +181,7 @@ def _end_early(scheduler: Scheduler, cause: BaseException) -> _Ending:
             return _Ending(_code_for(second), second)
         except Exception as second:
             if isinstance(cause, SystemExit):
-                return _Ending(scheduler.exit_code or _UNCAUGHT, second)
+                return _Ending(_UNCAUGHT if cause.code is None else _code_for(cause), second)
     return _Ending(scheduler.exit_code or 0, cause)
 
 

@@ -1,6 +1,17 @@
 from collections.abc import Callable, Coroutine, Generator, Iterable
 from types import GenericAlias
-from typing import Any, Generic, Literal, NamedTuple, Self, TypeVar, TypeVarTuple, final, overload
+from typing import (
+    Any,
+    Generic,
+    Literal,
+    NamedTuple,
+    Never,
+    Self,
+    TypeVar,
+    TypeVarTuple,
+    final,
+    overload,
+)
 
 from typing_extensions import disjoint_base
 
@@ -43,6 +54,7 @@ class Scheduler(Drain):
 
 @disjoint_base
 class Waiting:
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...
     def has_ref(self) -> bool: ...
 
 @final
@@ -112,6 +124,7 @@ def immediate(value: object = None) -> Promise[Any]: ...
 def current_loop() -> Loop: ...
 def attach(loop: Loop) -> None: ...
 def detach(loop: Loop) -> None: ...
+def after_exception() -> None: ...
 def start_coroutine(coroutine: Coroutine[Any, Any, _U], /) -> Promise[_U]: ...
 def current_scheduler() -> Scheduler: ...
 def attached_scheduler(loop: Loop) -> Scheduler: ...

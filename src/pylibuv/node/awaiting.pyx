@@ -25,6 +25,7 @@ cdef dict modules = sys.modules
 
 
 @cython.final
+@cython.internal
 cdef class Awaiter:
     """Yields itself once, and then ends with the promise's outcome.
 

@@ -8,6 +8,7 @@ Outcome.__doc__ = 'How one item of `all_settled` ended: `status` is "fulfilled" 
 
 
 @cython.final
+@cython.internal
 cdef class Cleanup:
     """A handler of `finally_`."""
 
@@ -23,6 +24,7 @@ cdef class Cleanup:
 
 
 @cython.final
+@cython.internal
 cdef class PassOn:
     cdef object outcome
     cdef bint fulfilled
@@ -45,6 +47,7 @@ cdef enum Combinator:
 
 
 @cython.final
+@cython.internal
 cdef class Gathering:
     """The outcomes that a combinator has so far."""
 
@@ -55,6 +58,7 @@ cdef class Gathering:
 
 
 @cython.final
+@cython.internal
 cdef class Gather:
     """The handler that stores the outcome of one item."""
 

@@ -11,20 +11,20 @@ import weakref
 from pylibuv.uv._uv cimport LOOP_OPEN, Handle, Loop, running_loop
 
 
-class ThreadDefaults(threading.local):
+class _ThreadDefaults(threading.local):
     chosen = None
     implicit = None
 
 
-class ImplicitScheduler:
+class _ImplicitScheduler:
     """Closes its loop when the thread or the program ends."""
 
     def __init__(self, scheduler):
         self.scheduler = scheduler
-        self.finalizer = weakref.finalize(self, close_implicit, scheduler)
+        self.finalizer = weakref.finalize(self, _close_implicit, scheduler)
 
 
-cdef object defaults = ThreadDefaults()
+cdef object defaults = _ThreadDefaults()
 
 
 cdef inline Scheduler current():
@@ -41,7 +41,7 @@ cdef Scheduler find_current(Loop running):
     if scheduler is None:
         scheduler = new_scheduler(Loop())
         scheduler.movable = True
-        defaults.implicit = ImplicitScheduler(scheduler)
+        defaults.implicit = _ImplicitScheduler(scheduler)
     scheduler.loop.check()
     return scheduler
 
@@ -137,7 +137,7 @@ def close_quietly(Loop loop not None):
     loop.close()
 
 
-def close_implicit(Scheduler scheduler not None):
+def _close_implicit(Scheduler scheduler not None):
     if not scheduler.attached or scheduler.loop.runner != 0 or scheduler.loop.inherited():
         return
     unfinished = scheduler.loop.alive
@@ -146,7 +146,7 @@ def close_implicit(Scheduler scheduler not None):
         warnings.warn("callbacks were scheduled, but node.run() was never called", RuntimeWarning)
 
 
-def forget_parent():
+def _forget_parent():
     """A forked child starts with no scheduler."""
     cdef Loop running = running_loop()
     if running is not None and running.drain is not None:
@@ -154,4 +154,4 @@ def forget_parent():
     defaults.chosen = defaults.implicit = None
 
 
-os.register_at_fork(after_in_child=forget_parent)
+os.register_at_fork(after_in_child=_forget_parent)

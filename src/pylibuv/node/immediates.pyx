@@ -22,6 +22,7 @@ cdef class Immediate(Waiting):
 
 
 @cython.final
+@cython.internal
 cdef class ImmediatesHandle(Check):
     cdef int fire(self) except -1:
         if self.scheduler is not None:
@@ -58,6 +59,7 @@ cdef int deliver_check(Source handle, Py_ssize_t status, const void* detail) exc
 
 
 @cython.final
+@cython.internal
 cdef class WakeHandle(Idle):
     cdef void arm(self) noexcept:
         if self.is_open:

@@ -1,5 +1,4 @@
 # Promise, and the functions that settle one.
-import reprlib
 from types import GenericAlias
 
 cimport cython
@@ -10,6 +9,8 @@ from pylibuv.uv._uv cimport running_loop
 
 
 cdef extern from "interpreter.h":
+    int Py_ReprEnter(object) except -1
+    void Py_ReprLeave(object)
     uintptr_t this_thread()
     int set_class_attribute(object type, const char* name, object value) except -1
 
@@ -32,7 +33,12 @@ cdef class Promise:
         if self.state == PENDING:
             return "<Promise pending>"
         state = "fulfilled" if self.state == FULFILLED else "rejected"
-        return f"<Promise {state}: {reprlib.repr(self.outcome)}>"
+        if Py_ReprEnter(self):
+            return "..."
+        try:
+            return f"<Promise {state}: {self.outcome!r}>"
+        finally:
+            Py_ReprLeave(self)
 
     def __await__(self):
         cdef Awaiter awaiter = Awaiter.__new__(Awaiter)
@@ -106,6 +112,7 @@ set_class_attribute(Promise, "resolve", globals().pop("resolve"))
 
 
 @cython.final
+@cython.internal
 cdef class Resolvers:
     """A pair of functions, of which only the first call counts."""
 

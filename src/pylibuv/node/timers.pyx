@@ -31,6 +31,7 @@ cdef class Timeout(Waiting):
 
 
 @cython.final
+@cython.internal
 cdef class TimersHandle(Timer):
     cdef int fire(self) except -1:
         if self.scheduler is not None:
@@ -57,6 +58,8 @@ cdef inline int clamped_delay(ms) except -1:
     else:
         try:
             delay = PyFloat_AsDouble(ms)
+        except OverflowError:
+            delay = 1
         except TypeError:
             raise TypeError(f"ms must be a number, not {type(ms).__name__}") from None
     return <int>delay if 1 <= delay <= INT32_MAX else 1

@@ -1,8 +1,8 @@
 """Run generated twins in real Node and in pylibuv, and show where they differ.
 
-    python tests/node/twins/compare.py --node NODE24 --count 2000
-    python tests/node/twins/compare.py --node NODE24 --count 200 --record
-    python tests/node/twins/compare.py --node NODE18 --libuv 1.44 --count 500
+python tests/node/twins/compare.py --node NODE24 --count 2000
+python tests/node/twins/compare.py --node NODE24 --count 200 --record
+python tests/node/twins/compare.py --node NODE18 --libuv 1.44 --count 500
 """
 
 import argparse
@@ -105,7 +105,9 @@ def main():
         expected = [run_in_node(args.node, seed, folder, environment) for seed in seeds]
         found = differences(seeds, expected, run_in_pylibuv(seeds, args.libuv, environment))
     if args.record:
-        entries = (f'"{seed}": {json.dumps(lines)}' for seed, lines in zip(seeds, expected, strict=True))
+        entries = (
+            f'"{seed}": {json.dumps(lines)}' for seed, lines in zip(seeds, expected, strict=True)
+        )
         RECORDING.write_text("{\n" + ",\n".join(entries) + "\n}\n")
     print(*found, sep="\n\n")
     print(f"{len(found)} of {len(seeds)} programs differ; {sum(map(len, expected))} lines compared")

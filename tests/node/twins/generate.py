@@ -71,7 +71,10 @@ NESTED_VALUES = [
 ]
 # How a function of each kind may end, and how often.
 THROW = ("throw new Error('e<id>')", "raise RuntimeError('e<id>')")
-THROW_ONCE = (f"if (allowed('tick error', 1)) {THROW[0]}", f"if allowed('tick error', 1): {THROW[1]}")
+THROW_ONCE = (
+    f"if (allowed('tick error', 1)) {THROW[0]}",
+    f"if allowed('tick error', 1): {THROW[1]}",
+)
 RETURN = ("return <value>",) * 2
 AWAITS = [
     (3, "log(await <promise>)", "log(await <promise>)"),
@@ -124,7 +127,7 @@ class Writer:
         return self.fill(form[1:], depth)
 
     def fill(self, pair, depth):
-        holes = {name: None for name in re.findall(r"<(\w+)>", pair[0])}
+        holes = dict.fromkeys(re.findall(r"<(\w+)>", pair[0]))
         holes = {name: self.hole(name.rstrip("2"), depth + 1) for name in holes}
         return tuple(
             re.sub(r"<(\w+)>", lambda found, side=side: holes[found[1]][side], text)
