@@ -174,11 +174,10 @@ def test_a_call_that_holds_the_gil_is_named_while_it_runs(tmp_path):
         asyncio.run(main())
     """
     script = write(tmp_path / "script.py", source)
-    with start("--asyncio", "--warn-blocked", "50", script) as child:
+    with start("--warn-blocked", "50", script) as child:
         try:
-            while "holds the GIL" not in (line := child.stderr.readline()):
-                assert line
-            assert any(f'"{script}", line 3 in main' in line for line in child.stderr)
+            lines = (line.replace(",", "") for line in child.stderr)
+            assert any(f'"{script}" line 3 in main' in line for line in lines)
         finally:
             child.kill()
 

@@ -1,5 +1,6 @@
 """`pylibuv trace`, `show` and `compare`."""
 
+import gc
 import json
 import os
 
@@ -30,6 +31,7 @@ def run(name: str, words: list[str]) -> int:
 def _show(words: list[str]) -> int:
     options = parse_show(words)
     targets = list(map(check_target, options.output or ()))
+    gc.disable()  # it would walk the records of a long trace again and again
     deliver(trace.load(options.file), targets, options.times)
     return 0
 

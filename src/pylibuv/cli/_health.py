@@ -62,7 +62,7 @@ class _Reporter:
             )
             if health.turns or holders:
                 lines += [f"pylibuv: loop {number}: {health}", *holders]
-        text = "\n".join(lines or ["pylibuv: no loop took a turn; asyncio programs need --asyncio"])
+        text = "\n".join(lines or ["pylibuv: no loop of ours has taken a turn"])
         # Not through sys.stderr, whose write the signal may have interrupted.
         os.write(2, f"{text}\n".encode(sys.getfilesystemencoding(), "backslashreplace"))
 

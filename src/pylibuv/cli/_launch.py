@@ -45,9 +45,11 @@ def launch(program: Program, options: Options, listener: Listener | None = None)
         reason = f"[Errno {error.errno}] {error.strerror}"
         raise Trouble(f"can't open file {program.file!r}: {reason}") from None
     _choose_libuv(options.libuv)
-    if options.asyncio:
-        install_asyncio_loop()
-    if options.warn_blocked is not None or options.health:
+    checks_health = options.warn_blocked is not None or options.health
+    # Our tools see nothing on asyncio's own loop. Importing asyncio is slow, so look first.
+    if options.asyncio or ((listener or checks_health) and program.may_use_asyncio()):
+        _install_asyncio_loop()
+    if checks_health:
         from pylibuv.cli._health import watch_health
 
         watch_health(options)
@@ -65,7 +67,7 @@ def launch(program: Program, options: Options, listener: Listener | None = None)
         raise
 
 
-def install_asyncio_loop() -> None:
+def _install_asyncio_loop() -> None:
     import warnings
 
     from pylibuv import aio

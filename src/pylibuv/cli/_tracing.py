@@ -1,6 +1,7 @@
 """Tracing a whole process, however it ends."""
 
 import atexit
+import gc
 import os
 import shlex
 import signal
@@ -10,7 +11,7 @@ from contextlib import ExitStack, suppress
 from typing import NoReturn
 
 from pylibuv.cli._arguments import TraceOptions
-from pylibuv.cli._launch import TROUBLE, Listener, install_asyncio_loop
+from pylibuv.cli._launch import TROUBLE, Listener
 from pylibuv.cli._output import STDERR, check_target, deliver, emit
 from pylibuv.cli._program import Program
 from pylibuv.trace._compare import DELAYS_VARIABLE
@@ -32,11 +33,6 @@ class Tracer(Listener):
 
     def starting(self, program: Program) -> None:
         self._program = program
-        # There is nothing to see on asyncio's own loop. Importing asyncio is slow, so look first.
-        if not self._options.asyncio and (
-            program.source is None or b"asyncio" in os.fsencode(program.source)
-        ):
-            install_asyncio_loop()
         delays = int(os.environ.pop(DELAYS_VARIABLE, 0))
         recorder = Recorder(min(self._options.limit, sys.maxsize), delays)
         self._trace = self._recording.enter_context(recording(recorder, None))
@@ -81,6 +77,7 @@ class Tracer(Listener):
             return
         self._owes_report = False
         self._recording.close()
+        gc.disable()  # it would walk the records of a long trace again and again
         for stream in sys.stdout, sys.stderr, sys.__stdout__:
             with suppress(OSError, ValueError, AttributeError, RuntimeError):
                 stream.flush()  # type: ignore[union-attr]

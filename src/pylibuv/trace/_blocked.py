@@ -120,6 +120,8 @@ def _headline(nanoseconds: int) -> str:
 def _examine(sentry: Sentry, loop: uv.Loop | None, thread: int, nanoseconds: int) -> Iterator[str]:
     headline = _headline(nanoseconds)
     stack = _stack_of(thread)
+    if sentry.was_dumped() and not sentry.still_blocked():
+        return
     if loop is None or not sentry.still_blocked():
         yield f"{headline}, by a call that ended before it could be seen"
         return

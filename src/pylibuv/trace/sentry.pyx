@@ -36,11 +36,12 @@ cdef class Sentry:
     cdef Vitals vitals
     cdef PyThread_type_lock dismissal  # held until `dismiss()`
     cdef bint dismissed
+    cdef uint64_t dumped  # the last episode that `back_up` reported
     cdef uint64_t acknowledged  # the last episode for which `wait` got the GIL
 
     def __cinit__(self, Vitals vitals not None):
         self.vitals = vitals
-        self.acknowledged = <uint64_t>-1
+        self.acknowledged = self.dumped = <uint64_t>-1
         self.dismissal = PyThread_allocate_lock()
         if self.dismissal == NULL:
             raise MemoryError
@@ -68,6 +69,9 @@ cdef class Sentry:
     def still_blocked(self):
         return not self.dismissed and self.vitals.episode == self.acknowledged
 
+    def was_dumped(self):
+        return self.dumped == self.acknowledged
+
     def back_up(self, uint64_t limit, bytes notice not None, int dump_signal):
         """When `wait` cannot get the GIL, have the blocked thread print its own stack."""
         cdef Block block
@@ -77,6 +81,7 @@ cdef class Sentry:
         with nogil:
             while self.await_block(limit, &block):
                 if self.acknowledged != block.episode and c_write(2, text, size) > 0:
+                    self.dumped = block.episode
                     pthread_mutex_lock(&self.vitals.guard)
                     if self.vitals.episode == block.episode:  # so the thread is still there
                         signal_thread(block.thread, dump_signal)
