@@ -8,6 +8,7 @@ import pytest
 
 import pylibuv
 from pylibuv import node, trace, uv
+from support.child import run_python
 from support.command import run, start, write
 
 
@@ -41,6 +42,44 @@ def test_time_between_runs_is_left_out_and_reset_starts_again(loop):
         loop.run(uv.RunMode.NOWAIT)
     loop.run(uv.RunMode.NOWAIT)
     assert monitor.read().turns == 1
+
+
+def test_a_wait_stays_idle_when_a_signal_interrupts_it(loop):
+    earlier = signal.signal(signal.SIGUSR1, lambda *_: timer.stop())
+    uv.Prepare(loop).start(uv.Prepare.stop)  # older than the monitor, so it runs after it
+    timer = uv.Timer(loop)
+    timer.start(print, 100_000)
+    sender = threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1])
+    try:
+        with trace.monitor(loop) as monitor:
+            sender.start()
+            loop.run()
+    finally:
+        signal.signal(signal.SIGUSR1, earlier)
+    assert monitor.read().idle > monitor.read().active
+
+
+def test_a_forked_child_leaves_its_parent_s_watchers_alone():
+    source = """
+        import gc, os
+        from pylibuv import trace, uv
+        loop = uv.Loop()
+        monitor = trace.monitor(loop)
+        with trace.warn_blocked(60_000), trace.record(loop):
+            if os.fork():
+                print("status", os.wait()[1])
+            else:
+                del loop
+                gc.collect()
+                try:
+                    monitor.read()
+                except RuntimeError as error:
+                    print(error)
+    """
+    assert run_python(source).stdout.splitlines() == [
+        "the loop belongs to the parent process; make a new one after fork",
+        "status 0",
+    ]
 
 
 def test_a_monitor_neither_keeps_the_loop_alive_nor_wakes_it(loop):

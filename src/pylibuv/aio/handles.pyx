@@ -323,6 +323,8 @@ cdef int record_provenance(Handle handle) except -1:
     if handle.core.debug:
         provenance.stack = _stdlib.extract_stack(frame)
     while frame is not None and provenance.origin is None:
+        if frame.f_code.co_name == "_run_once":  # below it is only the line that began the run
+            break
         if str(frame.f_globals.get("__name__")).partition(".")[0] not in ("asyncio", "pylibuv"):
             provenance.origin = frame.f_code.co_filename, frame.f_lineno
         frame = frame.f_back

@@ -135,7 +135,8 @@ def _examine(sentry: Sentry, loop: uv.Loop | None, thread: int, nanoseconds: int
 
     try:
         chain = chain_after(_CENSUS_SECONDS)
-        yield "\n".join([f"{headline}, {chain}" if chain else headline, *stack])
+        if chain or not sentry.was_dumped():
+            yield "\n".join([f"{headline}, {chain}" if chain else headline, *stack])
         # The links of a chain may each be slow, and the stack must not wait for them.
         while not chain and sentry.still_blocked():
             if chain := chain_after(5 * _CENSUS_SECONDS):

@@ -159,6 +159,11 @@ cdef int deliver_nothing(Source source, Py_ssize_t status, const void* detail) e
     return 0
 
 
+cdef bint is_prepare_handle(Source source) noexcept:
+    cdef uv_handle_t* raw = (<Handle>source).raw if isinstance(source, Handle) else NULL
+    return raw != NULL and type_of(raw) == UV_PREPARE
+
+
 cdef Phase phase_of(Source source, bint closing, Phase last) noexcept:
     cdef uv_handle_t* handle
     if closing:

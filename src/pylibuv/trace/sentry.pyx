@@ -122,8 +122,10 @@ cdef class Sentry:
 
 
 cdef uint64_t busy_in_this_turn(Vitals vitals) noexcept nogil:
-    cdef uint64_t elapsed = monotonic() - vitals.tally.counted_to
-    return elapsed - min(vitals.idle_clock() - vitals.tally.idle_at, elapsed)
+    cdef uint64_t now = monotonic()
+    if vitals.waiting_since:
+        return 0
+    return now - vitals.tally.counted_to - vitals.waited_until(now)
 
 
 cdef bint keeps_work_waiting(PyObject* loop) noexcept nogil:

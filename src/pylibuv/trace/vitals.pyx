@@ -3,13 +3,15 @@
 # A turn waits in poll and then works. So an event at some instant would have been taken at once
 # if the loop was waiting, and otherwise at the end of the turn. We count one such imaginary
 # event for each millisecond. Unlike a real timer, that wakes no idle loop and changes no order.
+#
+# libuv's own idle metric will not do: it forgets a wait that a signal interrupts.
 cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from pylibuv.uv._libuv cimport uv_prepare_t
-from pylibuv.uv._uv cimport Handle, Loop, Observer
+from pylibuv.uv._libuv cimport uv_check_t, uv_prepare_t
+from pylibuv.uv._uv cimport Handle, Loop, Monitor, Source
 
 
 cdef extern from "<pthread.h>" nogil:
@@ -18,18 +20,32 @@ cdef extern from "<pthread.h>" nogil:
     int pthread_mutex_init(pthread_mutex_t*, void*)
     int pthread_mutex_lock(pthread_mutex_t*)
     int pthread_mutex_unlock(pthread_mutex_t*)
+    int pthread_atfork(void*, void*, void (*in_child)() noexcept nogil)
 
 cdef enum:
     SAMPLE_NANOSECONDS = 1_000_000
+    SHORTEST_WAIT = 5000  # a poll that takes fewer nanoseconds did not sleep, and is work
     # Buckets of microseconds: one each up to 256, then 128 for each doubling, up to 19 hours.
     STEPS = 128
     BUCKETS = 30 * STEPS
 
 
+cdef unsigned long process_generation = 0
+
+
+cdef void count_generation() noexcept nogil:
+    global process_generation
+    process_generation += 1
+
+
+if pthread_atfork(NULL, NULL, count_generation) != 0:
+    raise MemoryError
+
+
 cdef struct Tally:
     uint64_t turns
     uint64_t idle, busy
-    uint64_t counted_to, idle_at  # the two clocks when the totals were last brought up to date
+    uint64_t counted_to  # when the totals were last brought up to date
     uint64_t next_sample
     uint64_t delays[BUCKETS]
 
@@ -49,14 +65,13 @@ cdef inline uint64_t floor_of(size_t bucket) noexcept:
 
 
 @cython.cdivision(True)
-cdef void count_until(Tally* tally, uint64_t now, uint64_t idle_clock) noexcept nogil:
+cdef void count_until(Tally* tally, uint64_t now, uint64_t waited) noexcept nogil:
     cdef uint64_t elapsed = now - tally.counted_to
-    cdef uint64_t waited = min(idle_clock - tally.idle_at, elapsed)
     cdef uint64_t woke = tally.counted_to + waited
     cdef uint64_t prompt
     tally.idle += waited
     tally.busy += elapsed - waited
-    tally.counted_to, tally.idle_at = now, idle_clock
+    tally.counted_to = now
     if tally.next_sample < woke:
         prompt = (woke - tally.next_sample) // SAMPLE_NANOSECONDS + 1
         tally.delays[0] += prompt
@@ -67,36 +82,62 @@ cdef void count_until(Tally* tally, uint64_t now, uint64_t idle_clock) noexcept 
 
 
 @cython.final
-cdef class Vitals(Observer):
+cdef class Vitals(Monitor):
     """Shared by all that watch one loop's health. Any thread may read it."""
 
     cdef pthread_mutex_t guard
     # Borrowed, so that a watchdog's thread keeps no dropped loop alive. NULL once it closes.
     cdef PyObject* loop
-    cdef uv_prepare_t* pulse
-    cdef unsigned long process
+    cdef uv_prepare_t* prepare
+    cdef uv_check_t* check
+    cdef unsigned long generation
     cdef int users
     cdef bint counting  # inside a run
     cdef uint64_t episode  # rises whenever the loop shows that it is not stuck
     cdef Tally tally
+    cdef uint64_t waited  # since `tally.counted_to`, without the present wait
+    cdef uint64_t waiting_since  # or 0
+    cdef bint preparing  # from the pulse until a callback of a later phase
     cdef public object on_interrupted
 
     def __cinit__(self):
         pthread_mutex_init(&self.guard, NULL)
+        self.generation = process_generation
 
-    cdef inline uint64_t idle_clock(self) noexcept nogil:
-        return (<Loop>self.loop).api.uv_metrics_idle_time((<Loop>self.loop).raw)
+    cdef inline uint64_t waited_until(self, uint64_t now) noexcept nogil:
+        cdef uint64_t present = now - self.waiting_since if self.waiting_since else 0
+        return self.waited + (present if present >= SHORTEST_WAIT else 0)
+
+    cdef void before_dispatch(self) noexcept nogil:
+        if self.waiting_since and not self.forked():
+            pthread_mutex_lock(&self.guard)
+            self.waited, self.waiting_since = self.waited_until(monotonic()), 0
+            pthread_mutex_unlock(&self.guard)
+
+    cdef void after_dispatch(self, Source source) noexcept:
+        if not self.preparing:
+            return
+        # Prepare handles that are older than the pulse run after it, and the wait is yet to come.
+        self.preparing = is_prepare_handle(source) and self.counting and not self.forked()
+        if self.preparing:
+            pthread_mutex_lock(&self.guard)
+            self.waiting_since = monotonic()
+            pthread_mutex_unlock(&self.guard)
 
     cdef void run_began(self) noexcept:
-        pthread_mutex_lock(&self.guard)
-        if self.loop != NULL:
-            # The next sample comes as far into this run as it was beyond the end of the last.
-            self.tally.next_sample -= self.tally.counted_to
-            self.tally.idle_at, self.tally.counted_to = self.idle_clock(), monotonic()
-            self.tally.next_sample += self.tally.counted_to
-            self.counting = True
-            self.episode += 1
-        pthread_mutex_unlock(&self.guard)
+        if self.users and self.loop != NULL and not self.forked():
+            pthread_mutex_lock(&self.guard)
+            self.start_counting()
+            pthread_mutex_unlock(&self.guard)
+
+    cdef void start_counting(self) noexcept nogil:
+        # The next sample comes as far into this run as it was beyond the end of the last.
+        self.tally.next_sample -= self.tally.counted_to
+        self.tally.counted_to = monotonic()
+        self.tally.next_sample += self.tally.counted_to
+        self.waited = self.waiting_since = 0
+        self.counting = True
+        self.episode += 1
 
     cdef void run_ended(self, bint alive) noexcept:
         if self.forked():
@@ -110,16 +151,20 @@ cdef class Vitals(Observer):
             return
         pthread_mutex_lock(&self.guard)
         self.count(&self.tally)
+        self.waited, self.preparing = 0, self.counting
+        self.waiting_since = self.tally.counted_to if self.counting else 0
         self.tally.turns += 1
         self.episode += 1
         if self.users == 0:
-            self.counting = False
-            (<Loop>self.loop).api.uv_prepare_stop(self.pulse)
+            self.counting = self.preparing = False
+            self.waiting_since = 0
+            (<Loop>self.loop).api.uv_prepare_stop(self.prepare)
+            (<Loop>self.loop).api.uv_check_stop(self.check)
         pthread_mutex_unlock(&self.guard)
 
     cdef inline bint forked(self) noexcept nogil:
-        """In a child, the guard may be held by a thread that is not there."""
-        return self.loop != NULL and (<Loop>self.loop).inherited()
+        """In a child, the guard may be held by a thread that is not there, and the loop be gone."""
+        return self.generation != process_generation
 
     cdef void stop_counting(self) noexcept:
         pthread_mutex_lock(&self.guard)
@@ -129,10 +174,10 @@ cdef class Vitals(Observer):
         pthread_mutex_unlock(&self.guard)
 
     cdef inline void count(self, Tally* tally) noexcept nogil:
-        cdef uint64_t idle_clock
+        cdef uint64_t now
         if self.counting:
-            idle_clock = self.idle_clock()
-            count_until(tally, monotonic(), idle_clock)
+            now = monotonic()
+            count_until(tally, now, self.waited_until(now))
 
     def read(self):
         """Turns, idle and busy nanoseconds, and samples by microseconds of delay."""
@@ -155,8 +200,13 @@ cdef class Vitals(Observer):
             pthread_mutex_unlock(&self.guard)
 
 
-cdef void on_pulse(uv_prepare_t* raw) noexcept nogil:
+cdef void before_poll(uv_prepare_t* raw) noexcept nogil:
     (<Pulse>raw.data).vitals.beat()
+
+
+cdef void after_poll(uv_check_t* raw) noexcept nogil:
+    (<Pulse>raw.data).vitals.before_dispatch()
+    (<Pulse>raw.data).vitals.preparing = False
 
 
 @cython.final
@@ -166,17 +216,11 @@ cdef class Pulse(Handle):
 
     cdef Vitals vitals
 
-    def __init__(self, Loop loop):
-        cdef uv_prepare_t* raw = <uv_prepare_t*>self.allocate(loop, sizeof(uv_prepare_t))
-        self.opened(loop.api.uv_prepare_init(loop.raw, raw))
+    cdef int adopt(self, Vitals vitals, int status) except -1:
+        self.opened(status)
         self.make_internal()
-        self.vitals = Vitals()
-        self.vitals.loop, self.vitals.pulse = <PyObject*>loop, raw
-        loop.monitor = self.vitals
-
-    def __dealloc__(self):
-        if self.vitals is not None:
-            self.vitals.loop = NULL  # a forked child drops the loop without closing it
+        self.vitals = vitals
+        return 0
 
     cdef int closing(self) except -1:
         self.vitals.stop_counting()
@@ -186,17 +230,30 @@ cdef class Pulse(Handle):
         return 0
 
 
+cdef Vitals new_vitals(Loop loop):
+    cdef Vitals vitals = Vitals()
+    cdef Pulse first = Pulse.__new__(Pulse), second = Pulse.__new__(Pulse)
+    vitals.prepare = <uv_prepare_t*>first.allocate(loop, sizeof(uv_prepare_t))
+    first.adopt(vitals, loop.api.uv_prepare_init(loop.raw, vitals.prepare))
+    vitals.check = <uv_check_t*>second.allocate(loop, sizeof(uv_check_t))
+    second.adopt(vitals, loop.api.uv_check_init(loop.raw, vitals.check))
+    vitals.loop = <PyObject*>loop
+    return vitals
+
+
 def acquire_vitals(Loop loop not None):
     """Start to keep the loop's vitals, until as many calls of `release()`."""
-    loop.configure(metrics_idle_time=True)
     if loop.monitor is None:
-        Pulse(loop)
+        loop.monitor = new_vitals(loop)
     cdef Vitals vitals = <Vitals?>loop.monitor
     loop.check()
+    pthread_mutex_lock(&vitals.guard)
     vitals.users += 1
-    if vitals.users == 1 and loop.runner != 0:
-        vitals.run_began()
-    loop.api.uv_prepare_start(vitals.pulse, on_pulse)
+    if not vitals.counting and (loop.parked != NULL or loop.borrowed):
+        vitals.start_counting()
+    pthread_mutex_unlock(&vitals.guard)
+    loop.api.uv_prepare_start(vitals.prepare, before_poll)
+    loop.api.uv_check_start(vitals.check, after_poll)
     return vitals
 
 

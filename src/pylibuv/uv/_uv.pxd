@@ -44,6 +44,14 @@ cdef class Observer:
     cdef void run_ended(self, bint alive) noexcept
 
 
+cdef class Monitor:
+    # Tells waiting from working. It hears of runs and of libuv's callbacks, not of each job.
+    cdef void run_began(self) noexcept
+    cdef void run_ended(self, bint alive) noexcept
+    cdef void before_dispatch(self) noexcept nogil
+    cdef void after_dispatch(self, Source source) noexcept
+
+
 cdef enum LoopState:
     LOOP_CLOSED  # also a loop that was never opened
     LOOP_OPEN
@@ -69,7 +77,7 @@ cdef class Loop:
     cdef Drain drain
     cdef bint drain_wanted  # set and cleared by `drain`
     cdef Observer observer
-    cdef Observer monitor  # hears only of runs, so it costs nothing per callback
+    cdef Monitor monitor
     cdef bint halted  # no Python callback is called while this is set
     cdef Py_ssize_t user_work  # users' open handles and requests; layers add their own
     cdef public bint track_origins

@@ -54,6 +54,22 @@ cdef class Observer:
         pass
 
 
+cdef class Monitor:
+    """What hears when a loop is at work."""
+
+    cdef void run_began(self) noexcept:
+        pass
+
+    cdef void run_ended(self, bint alive) noexcept:
+        pass
+
+    cdef void before_dispatch(self) noexcept nogil:
+        pass
+
+    cdef void after_dispatch(self, Source source) noexcept:
+        pass
+
+
 cdef Loop running_loop():
     return None if thread_loop == NULL else <Loop>thread_loop
 
@@ -79,6 +95,8 @@ cdef void dispatch(
     cdef PyObject* loop = <PyObject*>(<Source>source).loop
     cdef PyThreadState* parked = (<Loop>loop).parked
     cdef PyGILState_STATE earlier
+    if (<Loop>loop).monitor is not None:
+        (<Loop>loop).monitor.before_dispatch()
     if parked != NULL:
         PyEval_RestoreThread(parked)
         (<Entry><void*>deliver_in_own_run)(source, deliver, status, detail)
@@ -99,6 +117,8 @@ cdef void deliver_in_own_run(
         deliver(source, status, detail)
     except BaseException as error:
         source.loop.report(error)
+    if source.loop.monitor is not None:
+        source.loop.monitor.after_dispatch(source)
     if source.loop.fork_count != process_fork_count:
         leave_inherited_run(source.loop)
 
