@@ -86,7 +86,7 @@ def with_pool_size(setting):
 @pytest.mark.parametrize("size", [1, 7])
 def test_the_pool_has_as_many_threads_as_were_asked_for_before_the_first_job(libuv, size):
     source = f"""
-        import os, sys, threading
+        import os, sys, threading, warnings
         from pylibuv import uv
         loop, together, seen = uv.Loop(sys.argv[1]), threading.Barrier({size}), set()
         os.environ["UV_THREADPOOL_SIZE"] = "{size}"
@@ -97,12 +97,12 @@ def test_the_pool_has_as_many_threads_as_were_asked_for_before_the_first_job(lib
         loop.run()
         print(len(seen))
         os.environ["UV_THREADPOOL_SIZE"] = "2"
-        try:
-            uv.fs_stat(loop, ".", print)
-        except RuntimeError as error:
-            print("too late" in str(error))
+        with warnings.catch_warnings(record=True) as caught:
+            uv.fs_stat(loop, ".", lambda status, error: print(error))
+        loop.run()
+        print("too late" in str(caught[0].message))
     """
-    assert output_of(source, libuv) == [str(size), "True"]
+    assert output_of(source, libuv) == [str(size), "None", "True"]
 
 
 def test_a_bad_pool_size_is_refused_until_it_is_mended(libuv):

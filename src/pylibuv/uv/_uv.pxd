@@ -105,7 +105,7 @@ cdef class Loop:
     cdef void report(self, error) noexcept
     cdef void hand_over(self, error) noexcept
     cdef void fail(self, error) noexcept
-    # `listener(number)` hears each signal that has a Python handler. Main thread only; None ends it.
+    # `listener(number)` hears each signal with a Python handler. Main thread only; None ends it.
     cdef int watch_signals(self, listener) except -1
 
 
@@ -174,7 +174,9 @@ cdef class Async(Handle):
 # Every libuv callback is one line: dispatch(raw.data, deliver, status, detail). It takes the GIL,
 # keeps the source alive, and sends what `deliver` raises to `Loop.report`.
 ctypedef int (*Delivery)(Source source, Py_ssize_t status, const void* detail) except -1
-cdef void dispatch(void* source, Delivery deliver, Py_ssize_t status, const void* detail) noexcept nogil
+cdef void dispatch(
+    void* source, Delivery deliver, Py_ssize_t status, const void* detail
+) noexcept nogil
 
 # The loop whose run or callback this thread is in, or None.
 cdef Loop running_loop()

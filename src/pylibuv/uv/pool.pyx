@@ -1,5 +1,6 @@
 # libuv's thread pool, and what the requests that run on it share.
 import os
+import warnings
 
 cimport cython
 from libc.stdlib cimport getenv
@@ -53,10 +54,12 @@ cdef int check_for_pool(Loop loop) except -1:
             raise MemoryError
         pool_sizes[copy] = wanted
     elif wanted and wanted != size:
-        raise RuntimeError(
+        warnings.warn(
             f"UV_THREADPOOL_SIZE was set to {wanted} too late: libuv reads it at the first job, "
-            f"and the pool has {size} threads"
+            f"and the pool has {size} threads",
+            RuntimeWarning,
         )
+        loop.check()  # showing a warning can run any code
     return 0
 
 

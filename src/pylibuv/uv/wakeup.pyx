@@ -8,6 +8,7 @@ import _signal
 import os
 import threading
 
+cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.errno cimport errno
 from posix.fcntl cimport F_SETFL, O_NONBLOCK, fcntl
@@ -28,6 +29,7 @@ cdef int installed_wakeup_fd = -1
 cdef int earlier_wakeup_fd = -1
 
 
+@cython.internal
 cdef class WakeupPipe:
     """Apart from its relay, because it must stay open for as long as Python may write to it."""
 
@@ -74,6 +76,7 @@ cdef class WakeupPipe:
         return numbers[:count]
 
 
+@cython.internal
 cdef class SignalRelay(Handle):
     cdef WakeupPipe pipe
 
