@@ -76,7 +76,7 @@ class Meddler:
 
     def __fspath__(self):
         self.meddle()
-        return "data"
+        return "other"
 
     fileno = __index__
 
