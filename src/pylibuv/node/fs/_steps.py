@@ -150,6 +150,7 @@ def read_file(loop: uv.Loop, resume: Callback, path: Path, encoding: str | None)
 
     if encoding is not None:
         "".encode(encoding)  # an unknown one fails at the call
+    start_open: Callback
     if _in_asyncio_task():
         start_open = partial(_read_or_open, loop, path, resume)
     else:
