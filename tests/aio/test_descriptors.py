@@ -11,6 +11,7 @@ import time
 
 import pytest
 
+from support.child import output_of
 from support.connections import connect, read_to_end, reset, tcp_pair, turns, until
 
 
@@ -87,6 +88,36 @@ async def test_a_descriptor_closed_under_its_reader_goes_quiet(any_loop, wait, r
     os.close(writing)
     if replacement:
         os.close(reading)
+
+
+@pytest.mark.parametrize("replacement", ["nothing", "file"])
+def test_a_descriptor_closed_by_another_thread_just_before_the_poll_goes_quiet(libuv, replacement):
+    """A prepare handle stands in for that thread: it runs after the loop's last look."""
+    assert output_of(f"""
+        import os, sys
+        from pylibuv import aio, uv
+        reading, writing = os.pipe()
+        def close(prepare):
+            prepare.close()
+            if {replacement!r} == "file":
+                os.dup2(os.open(sys.executable, os.O_RDONLY), reading)
+            else:
+                os.close(reading)
+        with uv.Loop({libuv!r}) as host:
+            uv.Prepare(host).start(close)  # libuv calls the newest first
+            loop = aio.attach(host)
+            loop.add_reader(reading, print, "called")
+            loop.call_later(0.01, host.stop)
+            host.run()
+            aio.detach(loop)
+        print("alive")
+    """) == ["alive"]
+
+
+async def test_a_descriptor_number_out_of_range_is_refused(any_loop):
+    with pytest.raises(OverflowError):
+        any_loop.add_reader(2**70, int)
+    assert any_loop.remove_reader(2**70) is False
 
 
 async def test_a_closed_file_object_can_still_be_removed(any_loop, pair):

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import gc
 import logging
 import os
@@ -49,6 +50,40 @@ def test_an_exit_leaves_the_rest_of_the_turn_for_the_next_run(any_loop, kind):
     assert ran == [] and not any_loop.is_running()
     any_loop.run_until_complete(turns())
     assert ran == ["later"]
+
+
+def test_a_caller_may_step_the_loop_a_turn_at_a_time(any_loop):
+    ran = []
+    any_loop.call_soon(ran.append, "first")
+    any_loop.call_soon(any_loop.call_soon, ran.append, "second")
+    any_loop._run_once()
+    assert ran == ["first"]
+    any_loop._run_once()
+    assert ran == ["first", "second"]
+    any_loop.call_later(0.01, ran.append, "timer")
+    while len(ran) < 3:
+        any_loop._run_once()
+
+
+def test_a_subclass_that_wraps_the_turn_sees_each_one(new_loop):
+    with contextlib.closing(new_loop()) as plain:
+
+        class Counting(type(plain)):
+            turns = 0
+
+            def _run_once(self):
+                self.turns += 1
+                super()._run_once()
+
+    with contextlib.closing(Counting()) as loop:
+        loop.run_until_complete(turns(5))
+        assert loop.turns == 7
+
+
+async def test_a_turn_inside_a_turn_is_refused(our_loop):
+    with pytest.raises(RuntimeError, match="already running"):
+        our_loop._run_once()
+    await turns()
 
 
 async def test_a_running_loop_cannot_be_run_or_closed(any_loop):

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from support.child import run_python
+from support.child import output_of, run_python
 from support.connections import until
 
 colour = contextvars.ContextVar("colour")
@@ -31,6 +31,28 @@ def test_a_signal_between_runs_is_kept(any_loop):
     any_loop.add_signal_handler(signal.SIGUSR1, got.set_result, "kept")
     signal.raise_signal(signal.SIGUSR1)
     assert any_loop.run_until_complete(got) == "kept"
+
+
+@pytest.mark.parametrize("module", ["asyncio", "pylibuv"])
+def test_the_main_thread_may_add_a_handler_to_a_loop_that_runs_in_another(module):
+    assert output_of(f"""
+        import concurrent.futures, os, signal, threading, {module}
+        running = concurrent.futures.Future()
+        def serve():
+            loop = {module}.new_event_loop()
+            loop.call_soon(running.set_result, loop)
+            loop.run_forever()
+        thread = threading.Thread(target=serve)
+        thread.start()
+        loop = running.result()
+        def handle():
+            print(threading.current_thread() is thread)
+            loop.stop()
+        loop.add_signal_handler(signal.SIGUSR1, handle)
+        threading.Timer(0.02, os.kill, [os.getpid(), signal.SIGUSR1]).start()
+        thread.join()
+        loop.close()
+    """) == ["True"]
 
 
 def test_closing_restores_the_signals_and_the_wakeup_descriptor(new_loop):

@@ -137,3 +137,13 @@ async def test_a_closed_connection_is_freed_without_the_collector(our_loop):
         assert reference() is None
     finally:
         gc.enable()
+
+
+async def test_a_closed_transport_that_is_kept_lets_go_of_its_session(our_loop):
+    client, server = await connect_tls()
+    stream = weakref.ref(client.transport._ssl_protocol._transport)
+    await close(client, server)
+    client.transport.close()
+    await turns()
+    gc.collect()
+    assert stream() is None

@@ -379,3 +379,33 @@ async def test_datagrams_keep_their_bounds_and_senders(any_loop):
         assert got == [(data, peer.getsockname()) for data in datagrams]
     assert "read=polling write=<idle" in repr(transport)
     transport.close()
+
+
+async def test_a_datagram_socket_of_ones_own_class_has_its_methods_called(any_loop):
+    class Unwrapping(socket.socket):
+        def recvfrom(self, size):
+            data, address = super().recvfrom(size)
+            return data.removeprefix(b"header "), address
+
+    class Receiver(asyncio.DatagramProtocol):
+        def datagram_received(self, data, address):
+            received.set_result(data)
+
+    received, sock = any_loop.create_future(), Unwrapping(type=socket.SOCK_DGRAM)
+    sock.bind(("127.0.0.1", 0))
+    transport, _ = await any_loop.create_datagram_endpoint(Receiver, sock=sock)
+    transport.sendto(b"header body", sock.getsockname())
+    assert await received == b"body"
+    transport.close()
+
+
+async def test_a_socket_class_put_in_place_of_the_standard_one_is_used(any_loop, monkeypatch):
+    class Shouting(socket.socket):
+        def send(self, data):
+            return super().send(bytes(data).upper())
+
+    monkeypatch.setattr(socket, "socket", Shouting)
+    transport, _, peer = await connect()
+    transport.write(b"hello")
+    transport.close()
+    assert await read_to_end(peer) == b"HELLO"

@@ -100,8 +100,9 @@ class Loop(Sockets, SignalHandling, asyncio.SelectorEventLoop):  # type: ignore[
     # Running and closing
 
     def _run_once(self) -> None:
+        """The whole run for `run_forever`; one turn for a caller that steps or wraps the loop."""
         self._notice_clock()
-        self._run_uv()
+        self._run_uv(sys._getframe(1).f_code.co_qualname != "BaseEventLoop.run_forever")
 
     def _turn_for_host(self) -> None:
         with self._as_running_loop():

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import signal
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -37,10 +38,13 @@ class SignalHandling(_core.LoopCore):
             raise TypeError("coroutines cannot be used with add_signal_handler()")
         self._check_signal(sig)
         self._check_closed()
+        if threading.current_thread() is not threading.main_thread():
+            raise RuntimeError("set_wakeup_fd only works in main thread of the main interpreter")
         self._watch_signals(self._handle_signal)
         try:
-            _set_disposition(sig, _wake_only)
-            signal.siginterrupt(sig, False)
+            _set_disposition(sig, _wake_only if self._hears_signals else self._pass_on_signal)
+            # `_pass_on_signal` runs only if the signal interrupts the main thread's wait.
+            signal.siginterrupt(sig, not self._hears_signals)
             loop: Any = self
             self._signal_handlers[sig] = asyncio.Handle(callback, args, loop)
         finally:
@@ -60,6 +64,11 @@ class SignalHandling(_core.LoopCore):
     def _release_unused_signals(self) -> None:
         if not self._signal_handlers:
             self._watch_signals(None)
+
+    def _pass_on_signal(self, sig: int, frame: object) -> None:
+        """For a loop that was made in another thread and runs there: it has no wake-up pipe."""
+        if not self._hears_signals:
+            self._handle_signal(sig)
 
     def _handle_signal(self, sig: int) -> None:
         handle = self._signal_handlers.get(sig)

@@ -13,13 +13,17 @@ if TYPE_CHECKING:
 _Stock: Any = asyncio.SelectorEventLoop
 
 
-class DatagramTransport(_stdlib.DatagramTransport, asyncio.DatagramTransport):  # type: ignore[misc]
-    """The transport of a UDP or Unix datagram endpoint."""
+class CustomDatagramTransport(_stdlib.DatagramTransport, asyncio.DatagramTransport):  # type: ignore[misc]
+    """The transport of a datagram endpoint whose socket is of a class of the program's own."""
 
     def sendto(self, data: Any, addr: Any = None) -> None:
         if self._loop is not None:
             self._loop._note_write()
         super().sendto(data, addr)
+
+
+class DatagramTransport(CustomDatagramTransport):
+    """The transport of a UDP or Unix datagram endpoint."""
 
     def _read_ready(self) -> None:
         if self._conn_lost:
@@ -68,7 +72,7 @@ class Sockets(_core.LoopCore):
         extra: dict[str, Any] | None = None,
         server: asyncio.Server | None = None,
     ) -> Any:
-        if type(sock) is socket.socket:
+        if type(sock) is _stdlib.Socket:
             return _core.make_socket_transport(self, sock, protocol, waiter, extra, server)
         self._ensure_fd_no_transport(sock)
         return CustomSocketTransport(self, sock, protocol, waiter, extra, server)
@@ -94,7 +98,8 @@ class Sockets(_core.LoopCore):
 
     def _make_datagram_transport(self, sock: socket.socket, *args: Any, **options: Any) -> Any:
         self._ensure_fd_no_transport(sock)
-        return DatagramTransport(self, sock, *args, **options)  # type: ignore[arg-type, call-arg]
+        kind: Any = DatagramTransport if type(sock) is _stdlib.Socket else CustomDatagramTransport
+        return kind(self, sock, *args, **options)
 
     def _make_write_pipe_transport(self, *args: Any, **options: Any) -> Any:
         return WritePipeTransport(self, *args, **options)

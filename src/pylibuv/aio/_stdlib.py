@@ -4,6 +4,7 @@
 Python.
 """
 
+import _socket
 import asyncio
 import sys
 from asyncio import base_events, events, format_helpers, selector_events, transports, unix_events
@@ -18,6 +19,8 @@ _base_events: Any = base_events
 _format_helpers: Any = format_helpers
 sslproto: Any = _sslproto
 
+# Not `socket.socket`, which proxy and test libraries replace with a class of their own.
+Socket: Any = next(kind for kind in _socket.socket.__subclasses__() if kind.__module__ == "socket")
 FlowControl: Any = vars(transports)["_FlowControlMixin"]
 SocketTransport: Any = vars(selector_events)["_SelectorSocketTransport"]
 DatagramTransport: Any = vars(selector_events)["_SelectorDatagramTransport"]

@@ -77,7 +77,7 @@ class SelectorView:
         raise KeyError(f"{file!r} is not registered")
 
     def select(self, timeout: float | None = None) -> NoReturn:
-        raise RuntimeError("libuv polls for this loop, so it cannot be stepped or re-entered")
+        raise RuntimeError("libuv polls for this loop, so its selector cannot be used")
 
     def close(self) -> None:
         """The loop closes its watchers itself."""

@@ -1,11 +1,12 @@
 # Accepting connections with as few system calls and Python frames as their meaning allows.
 import _socket
-import socket
 
 cimport cython
 from libc.errno cimport EAGAIN, ECONNABORTED, EINTR, errno
 from libc.stdint cimport uint16_t, uint32_t
 from posix.unistd cimport close as close_descriptor
+
+from pylibuv.aio import _stdlib
 
 from pylibuv.uv._libuv cimport UV_READABLE
 
@@ -35,7 +36,7 @@ cdef extern from "support.h" nogil:
     uint16_t ntohs(uint16_t value)
     uint32_t ntohl(uint32_t value)
 
-cdef object Socket = socket.socket
+cdef object Socket = _stdlib.Socket
 # socket.socket wraps these three in Python code.
 cdef object initialise_socket = _socket.socket.__init__
 cdef object family_of = _socket.socket.family.__get__

@@ -4,7 +4,8 @@ from cpython.contextvars cimport PyContext_New
 from cpython.object cimport PyObject
 from libc.stdint cimport uint64_t
 
-from pylibuv.uv._uv cimport Loop as UvLoop
+from pylibuv.uv._libuv cimport UV_RUN_DEFAULT, UV_RUN_ONCE
+from pylibuv.uv._uv cimport LOOP_OPEN, Loop as UvLoop
 
 
 cdef class LoopCore:
@@ -41,6 +42,7 @@ cdef class LoopCore:
     cdef PyObject* last_signalled
     cdef int real_poller  # see `end_poll`
 
+    cdef readonly bint _hears_signals
     cdef public bint _in_turn
     cdef public bint _attached
     cdef public bint _stopping
@@ -83,16 +85,22 @@ cdef class LoopCore:
             self.timers.fresh.clear()
             self.timers.clear_heap()
 
-    def _run_uv(self):
-        """Run libuv's loop until `stop()` takes effect or an exception ends it."""
+    def _run_uv(self, bint once):
+        """Run libuv's loop once, or until `stop()` takes effect or an exception ends it."""
         leave_parent_loop(self)
         self.uv.check()
+        if self.uv.runner != 0:
+            raise RuntimeError("This event loop is already running")
         self._hold(1)
         self.in_own_run = True
         self.hides_handles = not FREE_THREADED
         try:
-            request_turn(self)
-            self.uv.run()
+            self.quiet_polls = 0
+            if self._stopping:
+                request_turn(self)
+            else:
+                plan_next_turn(self)
+            self.uv.run(UV_RUN_ONCE if once else UV_RUN_DEFAULT)
         finally:
             self.in_own_run = False
             stop_hiding_handles(self)
@@ -124,12 +132,15 @@ cdef class LoopCore:
             self._in_turn = False
 
     def _watch_signals(self, listener):
+        """Does nothing if that would take a new handle while another thread runs the loop."""
         if listener is not None:
             leave_parent_loop(self)
-            self.uv.check()
-        elif not may_use_libuv(self):
-            return
-        self.uv.watch_signals(listener)
+        if self.uv.state != LOOP_OPEN or self.uv.inherited():
+            if listener is not None:
+                self.uv.check()  # raises the reason
+        elif self.uv.signal_relay is not None or may_use_libuv(self):
+            self.uv.watch_signals(listener)
+            self._hears_signals = listener is not None
 
     def _note_write(self):
         self.quiet_polls = 0

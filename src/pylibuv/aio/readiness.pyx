@@ -5,7 +5,7 @@ from cpython.object cimport PyObject
 from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE, uv_poll_t
 
 
-cdef extern from "support.h" nogil:
+cdef extern from "polling.h" nogil:
     int blank_poller(int fd)
     void restore_poller(int fd, int saved)
 

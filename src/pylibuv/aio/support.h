@@ -90,25 +90,3 @@ static inline int accept_nonblocking(int listener, void* address, socklen_t size
 #define NONBLOCKING_TYPE 0
 #define accept_nonblocking(listener, address, size) (errno = ENOSYS, -1)
 #endif
-
-/* Puts an empty poller in the place of `fd`. Returns what `restore_poller` needs, or -1. */
-#ifdef __linux__
-#include <sys/epoll.h>
-
-static int blank_poller(int fd) {
-    int saved = fcntl(fd, F_DUPFD_CLOEXEC, 3);
-    int empty = saved < 0 ? -1 : epoll_create1(EPOLL_CLOEXEC);
-    int swapped = empty >= 0 && dup3(empty, fd, O_CLOEXEC) >= 0;
-    if (empty >= 0) close(empty);
-    if (saved >= 0 && !swapped) close(saved);
-    return swapped ? saved : -1;
-}
-
-static void restore_poller(int fd, int saved) {
-    dup3(saved, fd, O_CLOEXEC);
-    close(saved);
-}
-#else
-#define blank_poller(fd) (-1)
-#define restore_poller(fd, saved) ((void)0)
-#endif

@@ -103,6 +103,10 @@ class SSLSocketTransport(_stdlib.SSLTransport):
         if not (pump is not None and PyBytes_CheckExact(data) and data and pump.write(data)):
             _stdlib.SSLTransport.write(self, data)
 
+    def close(self):
+        self._pump = None  # a program that keeps the transport must not keep the TLS session
+        _stdlib.SSLTransport.close(self)
+
 
 cdef TlsPump pump_for(Stream stream, protocol):
     """None unless the protocol is asyncio's own, on the standard library's TLS."""

@@ -203,8 +203,8 @@ cdef inline int require_no_transport(LoopCore core, sock) except -1:
     return 0
 
 
-def transport_at(LoopCore core not None, Py_ssize_t fd):
-    cdef Watcher watcher = find_watcher(core, fd)
+def transport_at(LoopCore core not None, fd):
+    cdef Watcher watcher = find_watcher(core, fd) if 0 <= fd < len(core.watchers) else None
     if watcher is None:
         return None
     if watcher.stream != NULL:

@@ -2,16 +2,25 @@
 #
 # libuv registers a descriptor with the kernel only when it next polls, and aborts if it has been
 # closed by then. So what a watcher wants reaches libuv in the prepare phase, after a last look at
-# the descriptor. Only stopping is done at once, because the caller is about to close it.
+# the descriptor; and since another thread can close it even then, we register it in libuv's stead
+# where we know how (polling.h). Only stopping is done at once, because the caller is about to
+# close it.
 cimport cython
 from cpython.object cimport PyObject
-from libc.errno cimport EBADF, errno
+from libc.errno cimport EBADF, EPERM, errno
 from posix.fcntl cimport F_GETFL, F_SETFL, O_NONBLOCK, fcntl
 from posix.stat cimport S_ISFIFO, S_ISSOCK, fstat, struct_stat
 from posix.types cimport dev_t, ino_t
+from posix.unistd cimport close as close_descriptor
 
-from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE, uv_poll_t
+from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE, uv_loop_t, uv_poll_t
 from pylibuv.uv._uv cimport Handle as UvHandle
+
+
+cdef extern from "polling.h" nogil:
+    int stand_in_for(unsigned int version, const uv_loop_t* loop, int fd)
+    void point_poll_at(uv_poll_t* poll, int fd)
+    int register_poll(unsigned int version, uv_poll_t* poll)
 
 
 @cython.final
@@ -142,13 +151,10 @@ cdef class Watcher:
     cdef int open_poller(self) except -1:
         """Raises OSError if the file cannot be polled."""
         cdef Poller poller = Poller.__new__(Poller)
-        cdef int flags = fcntl(self.fd, F_GETFL)
         cdef uv_poll_t* raw = <uv_poll_t*>poller.allocate(self.core.uv, sizeof(uv_poll_t))
         if self.polled:
             self.close_poller()
-        poller.opened(self.core.uv.api.uv_poll_init(self.core.uv.raw, raw, self.fd))
-        if not flags & O_NONBLOCK:
-            fcntl(self.fd, F_SETFL, flags)
+        poller.opened(self.initialise(raw))
         poller.make_internal()
         self.core.uv.api.uv_ref(poller.raw)
         poller.watcher = self
@@ -156,6 +162,23 @@ cdef class Watcher:
         self.poller = poller
         self.unproven = False
         return 0
+
+    cdef int initialise(self, uv_poll_t* raw) noexcept:
+        """uv_poll_init, less its abort on a close by another thread and its change of mode."""
+        cdef int copy = -1
+        if FREE_THREADED or not self.by_socket:  # a socket object needs the GIL to begin closing
+            copy = stand_in_for(self.core.uv.api.uv_version(), self.core.uv.raw, self.fd)
+        cdef int fd = self.fd if copy < 0 else copy
+        cdef int flags = fcntl(fd, F_GETFL)
+        if flags < 0:
+            return -errno
+        cdef int status = self.core.uv.api.uv_poll_init(self.core.uv.raw, raw, fd)
+        if status == 0 and not flags & O_NONBLOCK:
+            fcntl(fd, F_SETFL, flags)
+        if copy >= 0:
+            point_poll_at(raw, self.fd)
+            close_descriptor(copy)
+        return status
 
     cdef int update(self) except -1:
         cdef int wanted = self.wanted()
@@ -172,12 +195,17 @@ cdef class Watcher:
             try:
                 self.open_poller()
             except OSError as error:
-                return self.report(error)
+                return self.is_same_file() and self.report(error)
         cdef uv_poll_t* raw = <uv_poll_t*>self.poller.raw
         cdef int status = self.core.uv.api.uv_poll_start(raw, wanted, on_poll)
         if status < 0:
             return self.report(os_error(-status))
         self.polled = wanted
+        cdef int failure = register_poll(self.core.uv.api.uv_version(), raw)
+        if failure:
+            self.close_poller()
+            if failure != EBADF and failure != EPERM:  # those say that it was closed just now
+                self.report(os_error(failure))
         return 0
 
     cdef int report(self, error) except -1:
@@ -246,7 +274,7 @@ cdef Watcher watcher_for_file(LoopCore core, file):
     """Raises as asyncio's selector does, for a closed descriptor or a regular file."""
     cdef struct_stat found
     check_open(core)
-    cdef int fd = descriptor_named(core, file)
+    cdef int fd = descriptor_named(core, file)  # OverflowError, as in asyncio
     if fstat(fd, &found) < 0:
         raise os_error(errno)
     cdef Watcher watcher = watcher_at(core, fd)
@@ -266,7 +294,7 @@ cdef Watcher watcher_for_file(LoopCore core, file):
     return watcher
 
 
-cdef Py_ssize_t descriptor_named(LoopCore core, file) except -1:
+cdef object descriptor_named(LoopCore core, file):
     cdef Watcher watcher
     try:
         fd = file if isinstance(file, int) else int(file.fileno())
@@ -292,7 +320,8 @@ def watch_file(LoopCore core not None, file, bint writing, callback, tuple args 
 def unwatch_file(LoopCore core not None, file, bint writing):
     if not core.is_open:
         return False
-    cdef Watcher watcher = find_watcher(core, descriptor_named(core, file))
+    fd = descriptor_named(core, file)
+    cdef Watcher watcher = find_watcher(core, fd) if fd < len(core.watchers) else None
     return watcher is not None and watcher.unwatch(UV_WRITABLE if writing else UV_READABLE)
 
 
