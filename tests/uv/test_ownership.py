@@ -99,3 +99,20 @@ def test_the_interpreter_exits_with_live_handles_and_a_running_daemon_thread(lib
         print(running.wait())
     """
     assert output_of(source, libuv) == ["True"]
+
+
+@pytest.mark.parametrize("stopper", ["None", "uv.Idle", "uv.Prepare", "uv.Check"])
+def test_other_threads_run_while_an_idle_handle_spins_and_after_it_stops(libuv, stopper):
+    source = f"""
+        import sys, threading
+        from pylibuv import uv
+        loop = uv.Loop(sys.argv[1])
+        idle, wake = uv.Idle(loop), uv.Async(loop, lambda wake: loop.stop())
+        idle.start(id)  # no Python code, so the interpreter never offers the GIL
+        if kind := {stopper}:
+            kind(loop).start(lambda handle: (idle.stop(), handle.stop()))
+        threading.Timer(0.02, wake.send).start()
+        loop.run()
+        print("woken")
+    """
+    assert output_of(source, libuv, timeout=20) == ["woken"]

@@ -76,6 +76,7 @@ cdef object hold_buffer(data, uv_buf_t* item, bint writable):
 
 
 cdef void lend_read_buffer(uv_handle_t* raw, size_t suggested, uv_buf_t* buffer) noexcept nogil:
+    (<IOHandle>raw.data).keep_unblocked()
     buffer.base = thread_read_buffer()
     buffer.len = READ_BUFFER_SIZE
 

@@ -33,11 +33,18 @@ cdef class IOHandle(Handle):
 
     cdef int shared_fd  # what fileno() gave out, or 0
     cdef tuple unblocked  # our key in `unblocked_files`
+    cdef bint shares_mode  # someone else has the file too, and can make it blocking
 
     cdef int descriptor(self) noexcept:
         cdef int fd = -1
         self.loop.api.uv_fileno(self.raw, &fd)
         return fd
+
+    cdef inline void keep_unblocked(self) noexcept nogil:
+        """Call before libuv reads or writes, which it assumes cannot block."""
+        cdef int fd = -1
+        if self.shares_mode and self.loop.api.uv_fileno(self.raw, &fd) == 0:
+            unblock(fd)
 
     cdef int require_blank(self) except -1:
         self.check()
@@ -60,6 +67,7 @@ cdef class IOHandle(Handle):
         if status < 0:
             c_close(fd)
             self.loop.checked(status)
+        self.shares_mode = True
         with unblocked_files_lock:
             if blocking or identity in unblocked_files:
                 unblocked_files[identity] = unblocked_files.get(identity, 0) + 1
@@ -96,6 +104,7 @@ cdef class IOHandle(Handle):
         self.loop.checked(self.loop.api.uv_fileno(self.raw, &fd))
         if not self.shared_fd or not same_file(self.shared_fd, fd):
             self.shared_fd = self.loop.checked(duplicate(fd))
+        self.shares_mode = True
         return self.shared_fd
 
     @property
@@ -124,6 +133,12 @@ cdef int buffer_size(IOHandle handle, int size, bint sending) except -1:
     else:
         handle.loop.checked(handle.loop.api.uv_recv_buffer_size(handle.raw, &size))
     return size
+
+
+cdef void unblock(int fd) noexcept nogil:
+    cdef int flags = fcntl(fd, F_GETFL)
+    if not flags & O_NONBLOCK:
+        fcntl(fd, F_SETFL, flags | O_NONBLOCK)
 
 
 cdef int duplicate(int fd) noexcept:
@@ -206,6 +221,13 @@ cdef IORequest new_io_request(IOHandle handle, str kind, callback):
     request.raw = &request.memory.any
     request.raw.data = <void*>request
     return request
+
+
+cdef int keep_queued_writes_unblocked(Loop loop) except -1:
+    for request in list(loop.requests):
+        if isinstance(request, IORequest) and (<IORequest>request).handle.is_open:
+            (<IORequest>request).handle.keep_unblocked()
+    return 0
 
 
 cdef int deliver_io_request(Source source, Py_ssize_t status, const void* detail) except -1:

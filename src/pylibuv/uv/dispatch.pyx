@@ -3,6 +3,8 @@ from cpython.object cimport PyObject
 from cpython.pystate cimport PyGILState_STATE, PyThreadState
 from libc.stdint cimport uintptr_t
 
+from pylibuv.uv._libuv cimport uv_handle_t
+
 
 cdef extern from "Python.h" nogil:
     bint Py_IsInitialized()
@@ -14,6 +16,9 @@ cdef extern from "Python.h" nogil:
 cdef extern from "runtime.h" nogil:
     PyObject* thread_loop
     bint thread_state_kept
+
+cdef enum:
+    MOST_TURNS_WITH_GIL = 32
 
 # Cython cannot see that these functions are called with the GIL taken by hand.
 ctypedef void (*Entry)(void*, Delivery, Py_ssize_t, const void*) noexcept nogil
@@ -94,17 +99,30 @@ cdef void dispatch(
 ) noexcept nogil:
     cdef PyObject* loop = <PyObject*>(<Source>source).loop
     cdef PyThreadState* parked = (<Loop>loop).parked
+    cdef int* turns = &(<Loop>loop).turns_with_gil
     cdef PyGILState_STATE earlier
     if (<Loop>loop).monitor is not None:
         (<Loop>loop).monitor.before_dispatch()
     if parked != NULL:
-        PyEval_RestoreThread(parked)
+        if not turns[0]:
+            PyEval_RestoreThread(parked)
         (<Entry><void*>deliver_in_own_run)(source, deliver, status, detail)
-        PyEval_SaveThread()
+        if deliver == deliver_idle and may_keep_gil(<Loop>loop, (<Handle>source).raw):
+            turns[0] += 1
+        else:
+            turns[0] = 0
+            PyEval_SaveThread()
     elif Py_IsInitialized():
         earlier = PyGILState_Ensure()
         (<Entry><void*>deliver_in_foreign_run)(source, deliver, status, detail)
         PyGILState_Release(earlier)
+
+
+cdef inline bint may_keep_gil(Loop loop, const uv_handle_t* idle) noexcept nogil:
+    """While an Idle is active libuv does not wait, and only a callback of ours can stop it."""
+    return (
+        loop.turns_with_gil < MOST_TURNS_WITH_GIL and not loop.lent and loop.api.uv_is_active(idle)
+    )
 
 
 cdef void deliver_in_own_run(

@@ -367,7 +367,9 @@ cdef bint run_raw_loop(Loop loop, uv_run_mode mode) except -1:
         loop.parked = state
         alive = loop.api.uv_run(loop.raw, mode)
         loop.parked = NULL
-        PyEval_RestoreThread(state)
+        if not loop.turns_with_gil:
+            PyEval_RestoreThread(state)
+        loop.turns_with_gil = 0
         if loop.monitor is not None:
             loop.monitor.run_ended(alive != 0)
         if loop.observer is not None:

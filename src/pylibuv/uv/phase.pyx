@@ -75,7 +75,11 @@ cdef class Check(PhaseHandle):
 
 
 cdef void on_idle(uv_idle_t* raw) noexcept nogil:
-    dispatch(raw.data, deliver_fire, 0, NULL)
+    dispatch(raw.data, deliver_idle, 0, NULL)
+
+
+cdef int deliver_idle(Source idle, Py_ssize_t status, const void* detail) except -1:
+    return (<Handle>idle).fire()
 
 
 cdef void on_prepare(uv_prepare_t* raw) noexcept nogil:

@@ -136,5 +136,6 @@ cdef int write_with_handle(Stream stream, IORequest request, IOHandle sent) exce
         if carrier.is_open:
             carrier.shut()
         raise
+    sent.shares_mode = True
     sent.release_mode()  # the receiver shares the mode, and needs it as it is
     return 0

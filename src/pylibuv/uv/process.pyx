@@ -63,10 +63,12 @@ cdef class SpawnOptions:
     cdef uv_process_options_t raw
     cdef list strings
     cdef list new_pipes
+    cdef list other_loops  # of the handles that the child inherits
 
     def __cinit__(self):
         self.strings = []
         self.new_pipes = []
+        self.other_loops = []
 
     def __dealloc__(self):
         free(self.raw.args)
@@ -117,6 +119,8 @@ cdef class SpawnOptions:
                 slot.flags = UV_INHERIT_FD
                 slot.fd = PyObject_AsFileDescriptor(entry)
                 os.fstat(slot.fd)
+                if isinstance(entry, IOHandle):
+                    self.other_loops.append(entry.loop)
         return 0
 
 
@@ -175,6 +179,9 @@ cdef class Process(Handle):
 
         self.allocate(loop, max(sizeof(uv_poll_t), sizeof(uv_timer_t)))
         cdef int pid = spawn(loop, &options.raw)
+        # libuv has made the child's standard files blocking, and so our ends of the same files.
+        for writer in {loop, *options.other_loops}:
+            keep_queued_writes_unblocked(writer)
         if pid < 0:
             free(self.raw)
             self.raw = NULL

@@ -2,7 +2,6 @@
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.object cimport PyObject
 from libc.errno cimport EALREADY, EINVAL, ENOTCONN, errno
-from posix.fcntl cimport F_GETFL, F_SETFL, O_NONBLOCK, fcntl
 
 from pylibuv.uv._libuv cimport (
     UV_EAGAIN,
@@ -41,12 +40,18 @@ cdef class Stream(IOHandle):
             raise OSError(ENOTCONN, "the stream is listening; use the one that accept() fills")
         return 0
 
+    cdef inline int check_for_write(self) except -1:
+        self.check_for_data()
+        self.keep_unblocked()
+        return 0
+
     cdef int check_for_connect(self) except -1:
         self.check()
         if self.listening:
             raise OSError(EINVAL, "a listening stream cannot connect")
         if self.in_flight:
             raise OSError(EALREADY, "the stream is still connecting, writing or shutting down")
+        self.keep_unblocked()
         return 0
 
     cdef int connect_started(self, IORequest request, int status) except -1:
@@ -112,7 +117,7 @@ cdef class Stream(IOHandle):
         if callback is None and send_handle is None and type(data) is bytes:
             # Nobody waits for it, so what the kernel takes at once needs no request.
             whole.base, whole.len = PyBytes_AS_STRING(data), PyBytes_GET_SIZE(data)
-            self.check_for_data()
+            self.check_for_write()
             written = self.loop.api.uv_try_write2(self.stream(), &whole, 1, NULL)
             if written == <Py_ssize_t>whole.len:
                 return
@@ -130,7 +135,7 @@ cdef class Stream(IOHandle):
     def try_write(self, data):
         """Write what the kernel takes now, and return the count: 0 if full or behind a queue."""
         cdef Buffers buffers = hold_buffers(data)
-        self.check_for_data()
+        self.check_for_write()
         cdef int written = self.loop.api.uv_try_write2(
             self.stream(), buffers.items, buffers.count, NULL
         )
@@ -161,7 +166,7 @@ cdef class Stream(IOHandle):
 
 
 cdef int submit_write(Stream stream, IORequest request, uv_stream_t* sent) except -1:
-    stream.check_for_data()
+    stream.check_for_write()
     return request.submitted(
         stream.loop.api.uv_write2(
             &request.memory.write,
@@ -181,8 +186,8 @@ cdef int take_descriptor(Stream server, IOHandle client) except -1:
     if server.listening:
         return 0
     # It came over a pipe, in the sender's blocking mode.
-    cdef int fd = client.descriptor()
-    fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK)
+    client.shares_mode = True
+    client.keep_unblocked()
     if not server.active:
         # uv_accept watches the pipe again, and with no reader the loop would spin.
         server.loop.api.uv_read_start(server.stream(), lend_read_buffer, on_read)
@@ -196,6 +201,8 @@ cdef void on_connection(uv_stream_t* raw, int status) noexcept nogil:
 
 cdef int deliver_connection(Source server, Py_ssize_t status, const void* detail) except -1:
     server.loop.call("connection", server, server.callback, (server, server.loop.error(status)))
+    if (<Stream>server).is_open:
+        (<Stream>server).keep_unblocked()  # libuv 1.44 accepts until none is left
     return 0
 
 

@@ -99,6 +99,7 @@ cdef class UDP(IOHandle):
         cdef Buffers buffers = hold_buffers(data)
         request.buffers = buffers
         self.parse_target(address, &parsed, &target)
+        self.keep_unblocked()
         cdef int plugs = self.plug()
         cdef int status = self.loop.api.uv_udp_send(
             &request.memory.send, self.udp(), buffers.items, buffers.count, target, on_send
@@ -111,6 +112,7 @@ cdef class UDP(IOHandle):
         cdef const sockaddr* target
         cdef Buffers buffers = hold_buffers(data)
         self.parse_target(address, &parsed, &target)
+        self.keep_unblocked()
         cdef int plugs = self.plug()
         cdef int sent = unplug(
             plugs, self.loop.api.uv_udp_try_send(self.udp(), buffers.items, buffers.count, target)
