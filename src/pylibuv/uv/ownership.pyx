@@ -55,12 +55,13 @@ cdef int take_ownership(Loop loop) except -1:
     if loop.borrowed and loop.runner not in (0, me) and not thread_exists(loop.runner):
         keep_thread_state()
         loop.runner = me  # the host ran it in a thread that has ended
-    if FREE_THREADED and loop.runner == 0:
+    if loop.runner == 0:
         with transfer_lock:
-            # Stand in for the GIL. This call stops every thread where it could have dropped
-            # the GIL, so the last owner is out of libuv, and its next check ends up here.
-            loop.owner = 0
-            sys._current_frames()
+            if FREE_THREADED:
+                # Stand in for the GIL. This call stops every thread where it could have dropped
+                # the GIL, so the last owner is out of libuv, and its next check ends up here.
+                loop.owner = 0
+                sys._current_frames()
             if loop.runner == 0:
                 loop.owner = me
                 return 0
