@@ -3,12 +3,20 @@
 #include <unistd.h>
 #include <uv.h>
 
+/* Only the kernel is to judge the address: in a sanitized host, write() would abort on a bad one. */
+#ifdef __linux__
+#include <sys/syscall.h>
+#define write_unchecked(fd, address, size) syscall(SYS_write, fd, address, size)
+#else
+#define write_unchecked write
+#endif
+
 /* Copies through a pipe, so that a bad address is EFAULT and not a crash. Returns an errno. */
 static int read_loop(uv_loop_t* copy, const void* address) {
     int ends[2], failure = 0;
     if (pipe(ends) < 0)
         return errno;
-    if (write(ends[1], address, sizeof(*copy)) != sizeof(*copy)
+    if (write_unchecked(ends[1], address, sizeof(*copy)) != sizeof(*copy)
         || read(ends[0], copy, sizeof(*copy)) != sizeof(*copy))
         failure = EFAULT;
     close(ends[0]);
