@@ -47,16 +47,30 @@ def holdings():
     return exact, sys.getallocatedblocks(), bytes_from_malloc()
 
 
-def assert_flat(work, total):
-    """`work(count)` is called until `total` is done, after a round that fills the caches."""
-    work(total // ROUNDS)
+def bytes_gained(work, total):
     exact, objects, size = holdings()
     for _ in range(ROUNDS):
         work(total // ROUNDS)
     exact_after, objects_after, size_after = holdings()
     assert exact_after == exact
     assert objects_after - objects < SPARE_OBJECTS
-    assert size_after - size < SPARE_BYTES
+    return size_after - size
+
+
+def assert_flat(work, total):
+    """`work(count)` is called until `total` is done, after a round that fills the caches."""
+    work(total // ROUNDS)
+    # A table of the interpreter's, such as that of interned strings, can double at any moment.
+    # That happens once, whereas a leak shows again.
+    assert bytes_gained(work, total) < SPARE_BYTES or bytes_gained(work, total) < SPARE_BYTES
+
+
+def test_a_leak_in_c_is_noticed():
+    malloc = ctypes.CDLL(None).malloc
+    if not bytes_from_malloc():
+        pytest.skip("only glibc counts")
+    with pytest.raises(AssertionError):
+        assert_flat(lambda count: [malloc(32) for _ in range(count)], 10_000)
 
 
 @pytest.fixture
