@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "../uv/contexts.h"
+
 #ifdef Py_GIL_DISABLED
 #define FREE_THREADED 1
 #define Section PyCriticalSection
@@ -39,15 +41,6 @@ static inline double monotonic(void) {
     _PyTime_t now = _PyTime_GetMonotonicClock();
 #endif
     return (double)now / 1e9;
-}
-
-static inline int context_is_empty(PyObject* context) {
-    return PyContext_Type.tp_as_mapping->mp_length(context) == 0;
-}
-
-static inline int current_context_is_empty(void) {
-    PyObject* context = PyThreadState_Get()->context;
-    return context == NULL || context_is_empty(context);
 }
 
 static inline int has_weak_references(PyObject* object) {

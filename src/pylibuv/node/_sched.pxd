@@ -56,6 +56,7 @@ cdef struct TimerLists:
     size_t capacity  # of both; a power of two
     uint64_t next_id
     TimerList* running  # NULL once the list that a pass is in has been dropped
+    TimerList* spare  # the list that was dropped last; a timeout that is cleared often comes back
 
 
 cdef class Scheduler

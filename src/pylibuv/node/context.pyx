@@ -8,6 +8,7 @@
 cdef extern from "interpreter.h":
     object capture_context()
     bint context_is_empty(object context)
+    bint current_context_is_empty()
     object PyContext_New()
     object PyContext_Copy(object context)
     object PyContext_CopyCurrent()

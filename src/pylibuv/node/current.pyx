@@ -8,7 +8,9 @@ import threading
 import warnings
 import weakref
 
-from pylibuv.uv._uv cimport LOOP_OPEN, Handle, Loop, running_loop
+from cpython.object cimport PyObject
+
+from pylibuv.uv._uv cimport LOOP_OPEN, Handle, Loop, borrow_running_loop, running_loop
 
 
 class _ThreadDefaults(threading.local):
@@ -28,10 +30,10 @@ cdef object defaults = _ThreadDefaults()
 
 
 cdef inline Scheduler current():
-    cdef Loop loop = running_loop()
-    if loop is not None and loop.drain is not None:
-        return <Scheduler>loop.drain
-    return find_current(loop)
+    cdef PyObject* loop = borrow_running_loop()
+    if loop != NULL and (<Loop>loop).drain is not None:
+        return <Scheduler>(<Loop>loop).drain
+    return find_current(running_loop())
 
 
 cdef Scheduler find_current(Loop running):

@@ -2,6 +2,8 @@
 #include <Python.h>
 #include <pthread.h>
 
+#include "../uv/contexts.h"
+
 #ifdef Py_GIL_DISABLED
 #define FREE_THREADED 1
 #else
@@ -53,15 +55,9 @@ static inline void restore_error(PyObject* error) {
 
 static inline uintptr_t this_thread(void) { return (uintptr_t)pthread_self(); }
 
-static inline int context_is_empty(PyObject* context) {
-    return PyContext_Type.tp_as_mapping->mp_length(context) == 0;
-}
-
 /* A copy of the current context, or None if it is empty. */
 static inline PyObject* capture_context(void) {
-    PyObject* context = PyThreadState_Get()->context;
-    return context == NULL || context_is_empty(context) ? Py_NewRef(Py_None)
-                                                        : PyContext_Copy(context);
+    return current_context_is_empty() ? Py_NewRef(Py_None) : PyContext_CopyCurrent();
 }
 
 static inline int is_shared(PyObject* object) { return FREE_THREADED || Py_REFCNT(object) > 1; }

@@ -29,15 +29,14 @@ cdef inline bint is_plain(value) noexcept:
 
 
 cdef inline Promise derive(Promise source, on_value, on_reason):
-    context = capture_context()
     cdef Promise promise = Promise.__new__(Promise)
     cdef Scheduler scheduler = scheduler_for(source)
     promise.scheduler = scheduler
     promise.outcome = on_value
     if on_reason is not None:
         promise.on_reason = on_reason
-    if context is not None:
-        promise.context = context
+    if not current_context_is_empty():
+        promise.context = PyContext_CopyCurrent()
     subscribe(scheduler, source, promise)
     if source.state != PENDING or source.anchored:
         promise.anchored = True

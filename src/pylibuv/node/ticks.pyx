@@ -11,12 +11,17 @@ cdef extern from "Python.h":
 cdef inline int queue_call(
     Scheduler scheduler, JobQueue* queue, str kind, callback, JobKind arity, argument
 ) except -1:
-    context = capture_context()
-    cdef Job* job = add_job(queue)
+    cdef Job* job
+    if current_context_is_empty():
+        job = add_job(queue)
+        job.context = NULL
+    else:
+        context = PyContext_CopyCurrent()
+        job = add_job(queue)
+        job.context = owned(context)
     job.kind = arity
     job.target = owned(callback)
     job.argument = NULL if arity == NO_ARGUMENTS else owned(argument)
-    job.context = NULL if context is None else owned(context)
     job.token = NULL
     want_drain(scheduler)
     if scheduler.loop.observer is not None:

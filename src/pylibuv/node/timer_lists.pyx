@@ -39,9 +39,12 @@ cdef int grow_lists(TimerLists* lists) except -1:
 cdef TimerList* add_list(TimerLists* lists, int delay, uint64_t expiry) except NULL:
     if lists.count == lists.capacity:
         grow_lists(lists)
-    cdef TimerList* entry = <TimerList*>PyMem_Malloc(sizeof(TimerList))
+    cdef TimerList* entry = lists.spare
+    lists.spare = NULL
     if entry == NULL:
-        raise MemoryError
+        entry = <TimerList*>PyMem_Malloc(sizeof(TimerList))
+        if entry == NULL:
+            raise MemoryError
     make_empty(&entry.timers)
     entry.delay = delay
     entry.position = lists.count
@@ -61,7 +64,9 @@ cdef void drop_list(TimerLists* lists, TimerList* entry) noexcept:
         sift(lists, lists.heap[lists.count], entry.position)
     if lists.running == entry:
         lists.running = NULL
-    PyMem_Free(entry)
+    if lists.spare != NULL:
+        PyMem_Free(lists.spare)
+    lists.spare = entry
 
 
 cdef inline void set_expiry(TimerLists* lists, TimerList* entry, uint64_t expiry) noexcept:
@@ -100,3 +105,4 @@ cdef void free_timer_lists(TimerLists* lists) noexcept:
     for i in range(lists.count):
         PyMem_Free(lists.heap[i])
     PyMem_Free(lists.heap)
+    PyMem_Free(lists.spare)

@@ -52,9 +52,8 @@ cdef inline int store_call(
     waiting.arity = arity
     if arity != NO_ARGUMENTS:
         waiting.argument = argument
-    context = capture_context()
-    if context is not None:
-        waiting.context = context
+    if not current_context_is_empty():
+        waiting.context = PyContext_CopyCurrent()
     waiting.refed = True
     if scheduler.loop.track_origins:
         waiting.origin = caller_outside_package()

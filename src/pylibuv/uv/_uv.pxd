@@ -181,6 +181,8 @@ cdef void dispatch(
 
 # The loop whose run or callback this thread is in, or None.
 cdef Loop running_loop()
+# The same with no new reference, and NULL for None.
+cdef PyObject* borrow_running_loop() noexcept
 # For a callback that did not come through `dispatch`. Returns the earlier loop, to put back.
 cdef PyObject* swap_running_loop(PyObject* loop) noexcept
 # With the GIL: make a host thread's Python state outlast its PyGILState_Release.

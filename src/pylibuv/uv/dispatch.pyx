@@ -79,6 +79,10 @@ cdef Loop running_loop():
     return None if thread_loop == NULL else <Loop>thread_loop
 
 
+cdef PyObject* borrow_running_loop() noexcept:
+    return thread_loop
+
+
 cdef PyObject* swap_running_loop(PyObject* loop) noexcept:
     global thread_loop
     cdef PyObject* outer = thread_loop
