@@ -195,6 +195,16 @@ def test_a_subclass_may_have_its_own_clock(new_loop):
     loop.close()
 
 
+@pytest.mark.parametrize("debug", [False, True])
+async def test_a_timer_gives_its_time_back_as_an_int_or_a_float(any_loop, debug):
+    any_loop.set_debug(debug)
+    for when in (1, 1.0, 2):
+        assert repr(any_loop.call_at(when, int).when()) == repr(when)
+        await turns()  # the next timer reuses this one's memory
+        assert type(any_loop.call_later(0, int).when()) is float
+        await turns()
+
+
 async def test_handles_pass_for_asyncios(any_loop):
     soon, later, last = any_loop.call_soon(int), any_loop.call_at(1, int), any_loop.call_at(2, int)
     assert isinstance(soon, asyncio.Handle) and not isinstance(soon, asyncio.TimerHandle)

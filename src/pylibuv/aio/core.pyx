@@ -198,7 +198,8 @@ cdef class LoopCore:
         if when is None:
             raise TypeError("when cannot be None")
         check_call(self, callback, "call_at")
-        return set_timer(self, when, callback, PySequence_Fast_ITEMS(args), len(args), context)
+        cdef PyObject** items = PySequence_Fast_ITEMS(args)
+        return set_timer(self, when, isinstance(when, int), callback, items, len(args), context)
 
 
 cdef int leave_parent_loop(LoopCore core) except -1:
@@ -231,12 +232,13 @@ cdef inline object schedule(
 
 
 cdef inline object set_timer(
-    LoopCore core, double due, callback, PyObject** args, size_t count, context
+    LoopCore core, double due, bint due_is_int, callback, PyObject** args, size_t count, context
 ):
     cdef PyObject* timer = take_handle(
         core, CALL_LATER, <PyObject*>callback, args, count, <PyObject*>context
     )
     (<TimerHandle>timer).due = due
+    (<TimerHandle>timer).due_is_int = due_is_int
     (<TimerHandle>timer).is_waiting = True
     return enqueue(core, core.timers.fresh, timer)
 

@@ -115,14 +115,16 @@ cdef object enter_call_later(LoopCore core, PyObject** args, Py_ssize_t count, P
     if context == NULL or core._clock_replaced or not is_plain_number(args[0]):
         return call_general(LoopCore.call_later, core, args, count, names)
     cdef double due = monotonic() + seconds(args[0])
-    return set_timer(core, due, <object>args[1], args + 2, count - 2, <object>context)
+    return set_timer(core, due, False, <object>args[1], args + 2, count - 2, <object>context)
 
 
 cdef object enter_call_at(LoopCore core, PyObject** args, Py_ssize_t count, PyObject* names):
     cdef PyObject* context = usual_context(core, args, count, names, 2)
     if context == NULL or not is_plain_number(args[0]):
         return call_general(LoopCore.call_at, core, args, count, names)
-    return set_timer(core, seconds(args[0]), <object>args[1], args + 2, count - 2, <object>context)
+    cdef double due = seconds(args[0])
+    cdef bint is_int = PyLong_CheckExact(<object>args[0])
+    return set_timer(core, due, is_int, <object>args[1], args + 2, count - 2, <object>context)
 
 
 cdef inline bint is_plain_number(PyObject* value) noexcept:

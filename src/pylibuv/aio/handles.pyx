@@ -73,6 +73,7 @@ cdef class Handle:
     cdef unsigned char is_running
     cdef unsigned char is_hidden  # from the garbage collector
     cdef unsigned char is_waiting  # in the timer queue
+    cdef unsigned char due_is_int  # of a timer, whose `when()` gives back what `call_at` got
 
     def __init__(self):
         raise TypeError("handles are made by the loop's call_soon and call_later")
@@ -174,11 +175,13 @@ cdef class TimerHandle(Handle):
 
     def when(self):
         """When the callback is due, by `loop.time()`."""
+        if self.due_is_int:
+            return int(self.due)
         return self.due
 
     @property
     def _when(self):
-        return self.due
+        return self.when()
 
     @property
     def _scheduled(self):
