@@ -116,3 +116,26 @@ def test_other_threads_run_while_an_idle_handle_spins_and_after_it_stops(libuv, 
         print("woken")
     """
     assert output_of(source, libuv, timeout=20) == ["woken"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        (uv.TCP, "active"),
+        (uv.TCP, "readable"),
+        (uv.TCP, "writable"),
+        (uv.TCP, "write_queue_size"),
+        (uv.UDP, "send_queue_size"),
+        (uv.UDP, "send_queue_count"),
+    ],
+)
+def test_another_thread_cannot_read_a_handle_while_its_loop_runs(loop, kind, name):
+    def read_from_another_thread(timer):
+        with pytest.raises(RuntimeError, match="running in another thread"):
+            in_thread(lambda: getattr(handle, name))
+        timer.close()
+
+    handle = kind(loop)
+    uv.Timer(loop).start(read_from_another_thread, 0)
+    assert not loop.run()
+    assert not in_thread(lambda: getattr(handle, name))

@@ -192,3 +192,41 @@ def test_a_handle_that_cannot_be_sent_is_refused_and_nothing_leaks(loop):
     assert raised.value.errno == errno.EBADF
     assert not loop.run()
     assert open_descriptors() == before
+
+
+def test_a_pipe_that_would_be_unusable_does_not_connect(loop):
+    failed, bound, ends = uv.Pipe(loop), uv.Pipe(loop), []
+    failed.connect("server", recorder(ends))
+    loop.run()
+    assert [error.errno for error in ends] == [errno.ENOENT]
+    with pytest.raises(OSError, match="with a new handle"):
+        failed.connect("server", print)
+    bound.bind("client")
+    with pytest.raises(OSError, match="bound or shut down"):
+        bound.connect("server", print)
+
+
+def test_close_removes_its_own_socket_file_after_a_chdir(loop, tmp_path):
+    namesake = tmp_path / "other" / "app"
+    namesake.parent.mkdir()
+    namesake.touch()
+    server = uv.Pipe(loop)
+    server.bind("app")
+    os.chdir("other")
+    server.close()
+    assert namesake.exists()
+    assert not (tmp_path / "app").exists()
+
+
+def test_accept_after_a_failed_read_is_refused_and_does_not_spin(loop):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        receiver = uv.Pipe(loop, ipc=True)
+        receiver.open(ours)
+        receiver.write(b"unread, so that closing resets")
+        socket.send_fds(theirs, [b"x"], [1])
+        receiver.read_start(lambda *_: theirs.close())
+        loop.run()
+    assert receiver.pending_count == 1
+    with pytest.raises(OSError, match="not readable"):
+        receiver.accept(None)

@@ -104,3 +104,20 @@ def test_a_bad_descriptor_is_refused(loop, fd, error):
 def test_unknown_events_are_refused(loop, pair, events):
     with pytest.raises(ValueError, match="events must combine"):
         watch(loop, pair[0], events)
+
+
+def test_a_loop_watches_another_but_two_cannot_watch_each_other(loop, libuv, pair):
+    woken = []
+    with uv.Loop(libuv) as inner:
+        watching = uv.Poll(loop, inner.backend_fd)
+        with pytest.raises(OSError) as refusal:
+            uv.Poll(inner, loop.backend_fd)
+        assert refusal.value.errno == errno.ELOOP
+        writable = uv.Poll(inner, pair[0])
+        writable.start(uv.WRITABLE, lambda *_: None)
+        inner.run(uv.RunMode.NOWAIT)
+        watching.start(uv.READABLE, lambda poll, *rest: (woken.append(rest), poll.close()))
+        loop.run()
+        writable.close()
+        uv.Poll(inner, loop.backend_fd).close()
+    assert woken == [(uv.READABLE, None)]

@@ -191,3 +191,22 @@ def test_open_takes_only_a_tcp_socket(loop):
         uv.TCP(loop).open(1_000_000)
     with pytest.raises(ValueError, match="family"):
         uv.TCP(loop, socket.AF_UNIX)
+
+
+def test_a_failed_connect_leaves_nothing_to_shut_down_or_to_try_again(loop):
+    ends = []
+
+    def on_connect(client, error):
+        ends.append(error)
+        with pytest.raises(OSError, match="failed to connect"):
+            client.shutdown(print)
+
+    with socket.socket() as refusing:
+        refusing.bind(LOOPBACK)
+        client = uv.TCP(loop)
+        client.connect(refusing.getsockname(), on_connect)
+        client.write(b"queued", recorder(ends))
+        assert not loop.run()
+        with pytest.raises(OSError, match="with a new handle"):
+            client.connect(refusing.getsockname(), print)
+    assert [error.errno for error in ends] == [errno.ECONNREFUSED, errno.ECANCELED]

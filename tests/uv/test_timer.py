@@ -93,3 +93,18 @@ def test_a_bad_timeout_is_named(loop, timeout, error):
     with pytest.raises(error, match="repeat must be"):
         timer.start(print, 1, timeout)
     assert not timer.active
+
+
+def test_stop_ends_a_run_whose_timer_keeps_restarting_itself(loop):
+    calls = []
+
+    def restart(timer):
+        calls.append(timer)
+        loop.stop()
+        timer.start(restart, 0)
+
+    uv.Timer(loop).start(restart, 0)
+    for _ in range(2):
+        assert loop.run()
+        assert 1 <= len(calls) <= 1002
+        calls.clear()

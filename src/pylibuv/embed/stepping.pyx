@@ -1,12 +1,6 @@
 # A foreign event loop that is written in C.
-from cpython.object cimport PyObject
-
 from pylibuv.embed cimport pylibuv_loop
-
-
-cdef extern from "Python.h":
-    void PyErr_SetObject(object kind, object error)
-    void PyErr_WriteUnraisable(PyObject* where)
+from pylibuv.uv._uv cimport report_unraisable
 
 
 cdef Guest guest_of(pylibuv_loop* loop):
@@ -31,8 +25,7 @@ cdef int step(pylibuv_loop* loop) except -1:
     try:
         return guest.step()
     except BaseException as error:
-        PyErr_SetObject(type(error), error)
-        PyErr_WriteUnraisable(NULL)
+        report_unraisable(error)
     return guest.loop.alive
 
 

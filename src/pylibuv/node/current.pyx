@@ -145,7 +145,11 @@ def _close_implicit(Scheduler scheduler not None):
     unfinished = scheduler.loop.alive
     close_quietly(scheduler.loop)
     if unfinished:
-        warnings.warn("callbacks were scheduled, but node.run() was never called", RuntimeWarning)
+        warnings.warn(
+            "callbacks were scheduled, but node.run() was never called; "
+            "call it, or run the script with `python -m pylibuv`",
+            RuntimeWarning,
+        )
 
 
 def _forget_parent():

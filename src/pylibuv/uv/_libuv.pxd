@@ -133,7 +133,7 @@ cdef extern from "pylibuv_table.h" nogil:
         uv_dirent_type_t type
 
     ctypedef enum uv_handle_type:
-        UV_UNKNOWN_HANDLE, UV_FILE, UV_NAMED_PIPE, UV_TCP, UV_TTY, UV_UDP
+        UV_UNKNOWN_HANDLE, UV_TCP, UV_TTY, UV_UDP
 
     ctypedef enum uv_tty_mode_t:
         UV_TTY_MODE_NORMAL, UV_TTY_MODE_RAW, UV_TTY_MODE_IO

@@ -73,6 +73,7 @@ cdef class Loop:
     cdef int nesting
     cdef uv_run_mode mode
     cdef uint64_t clock_set_at
+    cdef int chained_since_stop  # not 0 from `stop()` to the end of the run; see `Timer.fire`
 
     cdef int depth  # open callback scopes
     cdef Drain drain
@@ -130,6 +131,7 @@ cdef class Handle(Source):
     cdef int opened(self, int status) except -1
     cdef void make_internal(self) noexcept
     cdef int check(self) except -1
+    cdef bint is_usable(self) except -1
     cdef int shut(self) except -1
     # To override: `fire` is the handle's event, `closing` runs right after uv_close.
     cdef int fire(self) except -1
@@ -191,6 +193,7 @@ cdef void keep_thread_state() noexcept
 cdef Loop borrow_loop(uv_loop_t* raw, const pylibuv_uv_table* table)
 
 cdef int require_callable(callback) except -1
+cdef void report_unraisable(error) noexcept
 # For `Loop.track_origins`: (file, line) of the innermost frame that is not ours, or None.
 cdef object caller_outside_package()
 

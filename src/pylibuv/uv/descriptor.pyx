@@ -20,6 +20,10 @@ from pylibuv.uv._libuv cimport (
     uv_write_t,
 )
 
+
+cdef extern from "<fcntl.h>":
+    int F_DUPFD_CLOEXEC
+
 # How many handles need each file that they found blocking to stay non-blocking.
 cdef dict unblocked_files = {}
 cdef cython.pymutex unblocked_files_lock
@@ -238,6 +242,7 @@ cdef int deliver_io_request(Source source, Py_ssize_t status, const void* detail
         (<Stream>handle).in_flight -= 1
         if request.kind == "connect":
             (<Stream>handle).connecting = False
+            (<Stream>handle).connect_failed = status < 0
     if request.carrier is not None and request.carrier.is_open:
         request.carrier.shut()
     request.buffers = None  # so that the callback may resize a bytearray

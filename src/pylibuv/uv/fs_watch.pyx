@@ -91,7 +91,6 @@ cdef class FSPoll(Handle):
         self.check()
         check_for_pool(self.loop)
         self.check()
-        self.check()
         if self.used:
             self.renew()
         refresh_idle_clock(self.loop)

@@ -66,6 +66,12 @@ cdef class Handle(Source):
             raise RuntimeError(f"the {type(self).__name__} handle is closed")
         return 0
 
+    cdef bint is_usable(self) except -1:
+        """`is_open`, for a caller about to read what a run in another thread could free."""
+        if self.is_open and self.loop.owner != this_thread() and not self.loop.inherited():
+            take_ownership(self.loop)
+        return self.is_open
+
     cdef int shut(self) except -1:
         self.is_open = False
         if not self.loop.api.uv_is_closing(self.raw):  # a host may have closed it from uv_walk
@@ -100,11 +106,11 @@ cdef class Handle(Source):
         self.loop.api.uv_unref(self.raw)
 
     def has_ref(self):
-        return self.is_open and self.loop.api.uv_has_ref(self.raw) != 0
+        return self.is_usable() and self.loop.api.uv_has_ref(self.raw) != 0
 
     @property
     def active(self):
-        return self.is_open and self.loop.api.uv_is_active(self.raw) != 0
+        return self.is_usable() and self.loop.api.uv_is_active(self.raw) != 0
 
     @property
     def closed(self):

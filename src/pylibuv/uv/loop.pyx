@@ -184,6 +184,7 @@ cdef class Loop:
         self.check()
         if self.borrowed:
             raise RuntimeError("cannot stop a loop that belongs to a host")
+        self.chained_since_stop = self.chained_since_stop or 1
         self.api.uv_stop(self.raw)
 
     def close(self):
@@ -377,7 +378,7 @@ cdef bint run_raw_loop(Loop loop, uv_run_mode mode) except -1:
         return alive != 0
     finally:
         thread_loop = outer
-        loop.clock_set_at = 0
+        loop.clock_set_at = loop.chained_since_stop = 0
         try:
             release_signal_wakeup(loop)
         finally:

@@ -2,7 +2,7 @@
 import os
 
 from libc.errno cimport EINVAL, ENAMETOOLONG
-from posix.unistd cimport close as c_close
+from posix.unistd cimport close as c_close, unlink as c_unlink
 
 from pylibuv.uv._libuv cimport UV_EBADF, UV_READABLE, UV_WRITABLE, uv_pipe_t, uv_stream_t
 
@@ -10,11 +10,15 @@ from pylibuv.uv._libuv cimport UV_EBADF, UV_READABLE, UV_WRITABLE, uv_pipe_t, uv
 cdef extern from "<sys/un.h>":
     size_t SOCKET_PATH_SIZE "sizeof(((struct sockaddr_un*)0)->sun_path)"
 
+cdef extern from "io.h":
+    bint forget_socket_file(uv_pipe_t* pipe)
+
 
 cdef class Pipe(Stream):
     """A pipe, a FIFO or a Unix socket. With `ipc`, a socket that also carries handles."""
 
     cdef readonly bint ipc
+    cdef bytes socket_file  # in full, if it was bound by a relative path
 
     def __init__(self, Loop loop, bint ipc=False):
         cdef uv_pipe_t* raw = <uv_pipe_t*>self.allocate(loop, sizeof(uv_pipe_t))
@@ -23,6 +27,12 @@ cdef class Pipe(Stream):
 
     cdef int open_raw(self, int fd) noexcept:
         return self.loop.api.uv_pipe_open(<uv_pipe_t*>self.raw, fd)
+
+    cdef int shut(self) except -1:
+        # libuv would remove the relative path, which after a chdir is another file.
+        if self.socket_file is not None and forget_socket_file(<uv_pipe_t*>self.raw):
+            c_unlink(self.socket_file)
+        return Stream.shut(self)
 
     cdef int require_acceptable(self, IOHandle client) except -1:
         if self.ipc and not self.pending_count:
@@ -42,6 +52,7 @@ cdef class Pipe(Stream):
     def bind(self, path):
         """Make a socket file, which `close` removes. A leading NUL means an abstract name."""
         cdef bytes name = socket_path(self, path)
+        in_full = None if name[0] in b"\0/" else os.path.join(os.getcwdb(), name)
         self.require_blank()
         if name[0] == 0:
             status = self.loop.api.uv_pipe_bind2(<uv_pipe_t*>self.raw, name, len(name), 0)
@@ -49,6 +60,7 @@ cdef class Pipe(Stream):
             status = self.loop.api.uv_pipe_bind(<uv_pipe_t*>self.raw, name)
         if status < 0:
             raise path_error(self.loop, status, os.fspath(path), None)
+        self.socket_file = in_full
 
     def connect(self, path, callback):
         """Connect to a Unix socket; then `callback(handle, error)`."""
@@ -58,6 +70,8 @@ cdef class Pipe(Stream):
         cdef uv_pipe_t* raw = <uv_pipe_t*>self.raw
         cdef int status = 0
         self.check_for_connect()
+        if self.descriptor() >= 0 and not self.writable:  # libuv would leave it so
+            raise OSError(EINVAL, "a pipe that is bound or shut down cannot connect")
         if name[0] == 0:
             status = self.loop.api.uv_pipe_connect2(
                 &request.memory.connect, raw, name, len(name), 0, on_connect

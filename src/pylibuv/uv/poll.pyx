@@ -1,6 +1,5 @@
 # Watching a descriptor that someone else reads and writes.
 from cpython.object cimport PyObject_AsFileDescriptor
-from libc.errno cimport errno
 from posix.fcntl cimport F_GETFL, F_SETFL, fcntl
 from posix.unistd cimport close as c_close
 
@@ -13,8 +12,9 @@ from pylibuv.uv._libuv cimport (
 )
 
 
-cdef extern from "<fcntl.h>":
-    int F_DUPFD_CLOEXEC
+cdef extern from "io.h":
+    int reserve_watch(int poller, int fd)
+    void release_watch(int poller, int reserved)
 
 READABLE = UV_READABLE
 WRITABLE = UV_WRITABLE
@@ -31,22 +31,26 @@ cdef class Poll(Handle):
 
     cdef int fd
     cdef int duplicate
+    cdef int reserved  # see `reserve_watch`
 
     def __init__(self, Loop loop, fd):
         cdef int original = PyObject_AsFileDescriptor(fd)
         cdef uv_poll_t* raw = <uv_poll_t*>self.allocate(loop, sizeof(uv_poll_t))
         self.fd = original
-        self.duplicate = fcntl(original, F_DUPFD_CLOEXEC, 3)
+        self.duplicate = duplicate(original)
         if self.duplicate < 0:
-            self.opened(-errno)
-        cdef int flags = fcntl(self.duplicate, F_GETFL)
-        cdef int status = loop.api.uv_poll_init(loop.raw, raw, self.duplicate)
-        fcntl(self.duplicate, F_SETFL, flags)
+            self.opened(self.duplicate)
+        self.reserved = reserve_watch(loop.api.uv_backend_fd(loop.raw), self.duplicate)
+        cdef int flags = fcntl(self.duplicate, F_GETFL), status = self.reserved
+        if status >= 0:
+            status = loop.api.uv_poll_init(loop.raw, raw, self.duplicate)
+            fcntl(self.duplicate, F_SETFL, flags)
         if status < 0:
-            c_close(self.duplicate)
+            self.closing()
         self.opened(status)
 
     cdef int closing(self) except -1:
+        release_watch(self.loop.api.uv_backend_fd(self.loop.raw), self.reserved)
         c_close(self.duplicate)
         return 0
 

@@ -29,6 +29,7 @@ cdef class Stream(IOHandle):
     # libuv checks none of these, and loses requests or callbacks if they are mixed.
     cdef bint listening
     cdef bint connecting
+    cdef bint connect_failed
     cdef Py_ssize_t in_flight
 
     cdef inline uv_stream_t* stream(self) noexcept:
@@ -49,6 +50,8 @@ cdef class Stream(IOHandle):
         self.check()
         if self.listening:
             raise OSError(EINVAL, "a listening stream cannot connect")
+        if self.connect_failed:  # the socket is spent, but libuv would use it again
+            raise OSError(EINVAL, "the stream has failed to connect; try again with a new handle")
         if self.in_flight:
             raise OSError(EALREADY, "the stream is still connecting, writing or shutting down")
         self.keep_unblocked()
@@ -147,22 +150,26 @@ cdef class Stream(IOHandle):
         self.check_for_data()
         if self.connecting:  # libuv would report the connection as made, and never shut down
             raise OSError(ENOTCONN, "the stream is still connecting")
+        if self.connect_failed:  # with writes queued, libuv would never call back
+            raise OSError(ENOTCONN, "the stream has failed to connect")
         request.submitted(
             self.loop.api.uv_shutdown(&request.memory.shutdown, self.stream(), on_shutdown)
         )
 
     @property
     def readable(self):
-        return self.is_open and self.loop.api.uv_is_readable(self.stream()) != 0
+        return self.is_usable() and self.loop.api.uv_is_readable(self.stream()) != 0
 
     @property
     def writable(self):
-        return self.is_open and self.loop.api.uv_is_writable(self.stream()) != 0
+        return self.is_usable() and self.loop.api.uv_is_writable(self.stream()) != 0
 
     @property
     def write_queue_size(self):
         """Bytes that `write` has taken and the kernel has not."""
-        return self.loop.api.uv_stream_get_write_queue_size(self.stream()) if self.is_open else 0
+        if not self.is_usable():
+            return 0
+        return self.loop.api.uv_stream_get_write_queue_size(self.stream())
 
 
 cdef int submit_write(Stream stream, IORequest request, uv_stream_t* sent) except -1:
@@ -182,6 +189,9 @@ cdef int submit_write(Stream stream, IORequest request, uv_stream_t* sent) excep
 cdef int take_descriptor(Stream server, IOHandle client) except -1:
     client.require_blank()
     server.check()
+    if not (server.listening or server.readable) and server.descriptor() >= 0:
+        # uv_accept would watch the pipe again, and nothing could stop that.
+        raise OSError(ENOTCONN, "the stream is not readable; accept before a read fails")
     server.loop.checked(server.loop.api.uv_accept(server.stream(), <uv_stream_t*>client.raw))
     if server.listening:
         return 0

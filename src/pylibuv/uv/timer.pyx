@@ -4,6 +4,10 @@ from libc.stdint cimport uint64_t
 from pylibuv.uv._libuv cimport uv_timer_t
 
 
+cdef enum:
+    MOST_CHAINED_AFTER_STOP = 1000
+
+
 cdef class Timer(Handle):
     """Calls back after a delay, once or repeatedly."""
 
@@ -18,9 +22,9 @@ cdef class Timer(Handle):
         self.loop.api.uv_timer_stop(<uv_timer_t*>self.raw)
 
     cdef int fire(self) except -1:
-        if self.chained and self.loop.errors:
+        if self.chained and (self.loop.errors or defies_stop(self.loop)):
             # Before 1.48 such timers can hold libuv in one pass for ever, deaf to uv_stop,
-            # and the exception would never come out. This one waits for the next run.
+            # and the run would never end. This one waits for the next.
             self.arm(1, self.loop.api.uv_timer_get_repeat(<uv_timer_t*>self.raw))
         else:
             self.chained = False
@@ -67,6 +71,14 @@ cdef class Timer(Handle):
         """Milliseconds from `loop.now()` until the timer is due."""
         self.check()
         return self.loop.api.uv_timer_get_due_in(<uv_timer_t*>self.raw)
+
+
+cdef inline bint defies_stop(Loop loop) noexcept:
+    """A short chain keeps libuv's own order."""
+    if 0 < loop.chained_since_stop <= MOST_CHAINED_AFTER_STOP:
+        loop.chained_since_stop += 1
+        return False
+    return loop.chained_since_stop != 0
 
 
 cdef void on_timer(uv_timer_t* raw) noexcept nogil:

@@ -185,11 +185,15 @@ cdef class UDP(IOHandle):
     @property
     def send_queue_size(self):
         """Bytes in the sends that have not yet called back."""
-        return self.loop.api.uv_udp_get_send_queue_size(self.udp()) if self.is_open else 0
+        if not self.is_usable():
+            return 0
+        return self.loop.api.uv_udp_get_send_queue_size(self.udp())
 
     @property
     def send_queue_count(self):
-        return self.loop.api.uv_udp_get_send_queue_count(self.udp()) if self.is_open else 0
+        if not self.is_usable():
+            return 0
+        return self.loop.api.uv_udp_get_send_queue_count(self.udp())
 
 
 cdef int plug_standard_descriptors() noexcept:
