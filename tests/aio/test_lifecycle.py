@@ -87,6 +87,8 @@ async def test_a_turn_inside_a_turn_is_refused(our_loop):
 
 
 async def test_a_running_loop_cannot_be_run_or_closed(any_loop):
+    if sys.version_info[:3] == (3, 13, 0) and not isinstance(any_loop, pylibuv.Loop):
+        pytest.skip("this release's own loop does not survive the refusal")
     with pytest.raises(RuntimeError, match="already running"):
         any_loop.run_forever()
     with pytest.raises(RuntimeError, match="running event loop"):

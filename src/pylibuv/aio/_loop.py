@@ -99,6 +99,14 @@ class Loop(Sockets, SignalHandling, asyncio.SelectorEventLoop):  # type: ignore[
 
     # Running and closing
 
+    if sys.version_info[:2] == (3, 13):
+
+        def run_forever(self) -> None:
+            """Run until `stop()` is called."""
+            # Python 3.13.0 cleans up after a refused run too, which wrecks the run under way.
+            self._check_running()  # type: ignore[attr-defined]
+            super().run_forever()
+
     def _run_once(self) -> None:
         """The whole run for `run_forever`; one turn for a caller that steps or wraps the loop."""
         self._notice_clock()

@@ -62,8 +62,8 @@ LOOP_ATTRIBUTES = (
 RELIED_ON = {
     "loop": """
         _accept_connection _accept_connection2 _add_reader _add_writer _asyncgen_finalizer_hook
-        _asyncgen_firstiter_hook _check_callback _check_closed _check_signal _check_thread
-        _child_watcher_callback _close_self_pipe _closed _current_handle _debug
+        _asyncgen_firstiter_hook _check_callback _check_closed _check_running _check_signal
+        _check_thread _child_watcher_callback _close_self_pipe _closed _current_handle _debug
         _ensure_fd_no_transport _handle_signal _make_datagram_transport _make_self_pipe
         _make_socket_transport _make_ssl_transport _make_subprocess_transport
         _make_write_pipe_transport _ready _remove_reader _remove_writer _run_once _scheduled
