@@ -43,6 +43,7 @@ def nothing(*arguments):
 
 def holdings():
     gc.collect()
+    gc.collect()  # a free-threaded build gives some blocks back one collection late
     exact = open_descriptors(), sys.getrefcount(PASSENGER), sys.getrefcount(nothing)
     return exact, sys.getallocatedblocks(), bytes_from_malloc()
 
@@ -65,14 +66,6 @@ def assert_flat(work, total):
     assert bytes_gained(work, total) < SPARE_BYTES or bytes_gained(work, total) < SPARE_BYTES
 
 
-def test_a_leak_in_c_is_noticed():
-    malloc = ctypes.CDLL(None).malloc
-    if not bytes_from_malloc():
-        pytest.skip("only glibc counts")
-    with pytest.raises(AssertionError):
-        assert_flat(lambda count: [malloc(32) for _ in range(count)], 10_000)
-
-
 @pytest.fixture
 def thin_loop():
     with uv.Loop() as loop:
@@ -90,7 +83,7 @@ def test_the_measure_sees_each_kind_of_leak():
     leaks = [lambda: kept.append(PASSENGER), lambda: kept.append([[] for _ in range(100)])]
     leaks += [lambda: kept.append(uv.Loop())]
     if bytes_from_malloc():
-        leaks += [lambda: kept.append(bytearray(50_000))]
+        leaks += [lambda: ctypes.CDLL(None).malloc(50_000)]
     for leak in leaks:
         with pytest.raises(AssertionError):
             assert_flat(lambda count, leak=leak: leak(), ROUNDS)

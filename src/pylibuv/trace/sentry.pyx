@@ -1,4 +1,6 @@
 # Noticing, from another thread, that a loop is blocked.
+import sys
+
 cimport cython
 from cpython.object cimport PyObject
 from cpython.pythread cimport (
@@ -63,6 +65,9 @@ cdef class Sentry:
         block.episode = self.acknowledged
         with nogil:
             self.await_block(limit, &block)
+        if block.length:
+            # Stands in for the GIL on a free-threaded build: it waits for the same calls.
+            sys._current_frames()
         self.acknowledged = block.episode
         return (block.thread, block.length) if block.length else None
 
