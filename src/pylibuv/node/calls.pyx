@@ -15,6 +15,7 @@ cdef extern from "interpreter.h":
     PyObject* try_call(PyObject* callback, PyObject** args, size_t count)
     PyObject** tuple_items "PySequence_Fast_ITEMS"(PyObject*)
     bint is_shared(PyObject*)
+    void share_between_threads(object)
     void track "PyObject_GC_Track"(object)
     void untrack "PyObject_GC_UnTrack"(object)
     bint is_tracked "PyObject_GC_IsTracked"(object)
@@ -46,7 +47,9 @@ cdef object fast_function(const char* name, FastFunction function, const char* d
     definition.ml_meth = <void*>function
     definition.ml_flags = METH_FASTCALL | METH_KEYWORDS
     definition.ml_doc = doc
-    return PyCFunction_NewEx(definition, NULL, __name__)
+    builtin = PyCFunction_NewEx(definition, NULL, __name__)
+    share_between_threads(builtin)
+    return builtin
 
 
 cdef inline int check_callback(callback) except -1:

@@ -60,6 +60,13 @@ static inline PyObject* capture_context(void) {
     return current_context_is_empty() ? Py_NewRef(Py_None) : PyContext_CopyCurrent();
 }
 
+/* Threads that all use one object would otherwise fight over its reference count. */
+static inline void share_between_threads(PyObject* object) {
+#if FREE_THREADED && PY_VERSION_HEX >= 0x030E0000
+    PyUnstable_Object_EnableDeferredRefcount(object);
+#endif
+}
+
 static inline int is_shared(PyObject* object) { return FREE_THREADED || Py_REFCNT(object) > 1; }
 
 /* Whether nobody but its owner has seen this StopIteration. */
