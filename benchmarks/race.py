@@ -4,7 +4,7 @@
     python benchmarks/race.py --chart docs/race.svg
 
 Each figure is a median, ± half the range of its rounds. The slower sections take fewer rounds.
-A whole run takes about ten minutes, and needs Linux and an idle machine.
+A whole run takes ten to fifteen minutes, and needs Linux and an idle machine.
 """
 
 import argparse
