@@ -3,20 +3,18 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <pthread.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "../uv/contexts.h"
+#include "../uv/identity.h"
 
 #ifdef Py_GIL_DISABLED
-#define FREE_THREADED 1
 #define Section PyCriticalSection
 #define lock(section, object) PyCriticalSection_Begin(section, (PyObject*)(object))
 #define unlock(section) PyCriticalSection_End(section)
 #else
-#define FREE_THREADED 0
 #define Section char
 #define lock(section, object) ((void)(section))
 #define unlock(section) ((void)(section))
@@ -29,8 +27,6 @@
 #ifndef MSG_NOSIGNAL
 #define MSG_NOSIGNAL 0
 #endif
-
-static inline uintptr_t this_thread(void) { return (uintptr_t)pthread_self(); }
 
 /* time.monotonic(), to the last bit. */
 static inline double monotonic(void) {

@@ -18,7 +18,8 @@ cdef extern from "entries.h":
         PyObject* outer_loop
         bint stands_in_for_run
 
-    uintptr_t pthread_self()
+cdef extern from "../uv/identity.h":
+    uintptr_t this_thread()
 
 cdef extern from "Python.h":
     PyObject* raise_if_set "PyErr_Occurred"() except *
@@ -27,7 +28,7 @@ cdef extern from "Python.h":
 cdef int claim(Loop loop) except -1:
     """`Loop.check` for a call from C, where a host may have moved its loop to another thread."""
     if loop.borrowed and loop.state == LOOP_OPEN and loop.depth == 0:
-        loop.owner = loop.runner = <uintptr_t>pthread_self()
+        loop.owner = loop.runner = this_thread()
         keep_thread_state()
     return loop.check()
 

@@ -1,14 +1,8 @@
 /* What Cython cannot say about the interpreter's own structures. */
 #include <Python.h>
-#include <pthread.h>
 
 #include "../uv/contexts.h"
-
-#ifdef Py_GIL_DISABLED
-#define FREE_THREADED 1
-#else
-#define FREE_THREADED 0
-#endif
+#include "../uv/identity.h"
 
 /* Cython's error paths make small functions look too large to inline. */
 #if defined(__GNUC__) && defined(__OPTIMIZE__)
@@ -52,8 +46,6 @@ static inline void restore_error(PyObject* error) {
 #else
 #define find_attribute _PyObject_LookupAttr
 #endif
-
-static inline uintptr_t this_thread(void) { return (uintptr_t)pthread_self(); }
 
 /* A copy of the current context, or None if it is empty. */
 static inline PyObject* capture_context(void) {

@@ -6,8 +6,8 @@ from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 from pylibuv.uv._uv cimport Loop, Observer, Source, running_loop
 
 
-cdef extern from "<pthread.h>" nogil:
-    uintptr_t this_thread "(uintptr_t)pthread_self"()
+cdef extern from "../uv/identity.h" nogil:
+    uintptr_t this_thread()
 
 
 @cython.internal

@@ -46,7 +46,7 @@ cdef class WakeupPipe:
         if c_pipe(low) < 0:
             raise OSError(errno, os.strerror(errno))
         for end in range(2):
-            self.ends[end] = fcntl(low[end], F_DUPFD_CLOEXEC, 3)
+            self.ends[end] = duplicate(low[end])
             if self.ends[end] < 0 or fcntl(self.ends[end], F_SETFL, O_NONBLOCK) < 0:
                 failure = errno
             c_close(low[end])

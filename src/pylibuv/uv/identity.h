@@ -1,0 +1,17 @@
+/* Which thread this is, and whether threads share a GIL. Every layer has to agree on both. */
+#ifndef PYLIBUV_IDENTITY_H
+#define PYLIBUV_IDENTITY_H
+
+#include <Python.h>
+#include <pthread.h>
+#include <stdint.h>
+
+#ifdef Py_GIL_DISABLED
+#define FREE_THREADED 1
+#else
+#define FREE_THREADED 0
+#endif
+
+static inline uintptr_t this_thread(void) { return (uintptr_t)pthread_self(); }
+
+#endif
