@@ -1,55 +1,134 @@
 # The busiest types reuse freed memory, and their objects start out untracked. Whoever makes one
 # calls `track` once it could be garbage in a cycle.
-from cpython.object cimport PyObject, PyTypeObject
+#
+# Python gives the memory of a large burst straight back to the system, and the page faults of the
+# next burst are then a quarter of its time. So we keep spares: up to MOST_SPARE_BYTES, until the
+# loop's first turn after KEEP_SPARES_MS, or until a program ends or a scheduler closes.
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.object cimport PyObject
+from libc.stdint cimport uint64_t
 
-ctypedef PyObject* (*Allocate)(PyTypeObject*, Py_ssize_t) noexcept
-ctypedef void (*Release)(void*) noexcept
+ctypedef void (*Destructor)(PyObject*) noexcept
 
 
-cdef extern from "interpreter.h":
+cdef extern from "spares.h":
     ctypedef struct Spares:
         pass
 
-    PyObject* allocate_untracked(Spares* spares, PyTypeObject* cls, size_t size)
-    void free_or_spare(Spares* spares, void* block)
-    void set_allocator(object cls, Allocate allocate, Release release)
+    ctypedef struct Pool:
+        pass
 
-cdef Spares spare_promises, spare_awaiters, spare_timeouts, spare_immediates
+    size_t spare_bytes
+    void* take_spare(Spares* spares, size_t size)
+    bint keep_spare(Spares* spares, void* block, size_t size)
+    void open_pool(Pool* pool, object cls, Destructor deallocate)
+    void recycle(Pool* pool, PyObject* dead, Destructor empty)
+    void drain_pool(Pool* pool)
+    Promise promise_from "new_from"(Pool* pool)
+    Awaiter awaiter_from "new_from"(Pool* pool)
+    Timeout timeout_from "new_from"(Pool* pool)
+    Immediate immediate_from "new_from"(Pool* pool)
 
+cdef enum:
+    KEEP_SPARES_MS = 1000
+    NEGLIGIBLE_SPARE_BYTES = 65536
 
-cdef PyObject* allocate_promise(PyTypeObject* cls, Py_ssize_t _items) noexcept:
-    return allocate_untracked(&spare_promises, cls, sizeof(Promise))
-
-
-cdef void free_promise(void* block) noexcept:
-    free_or_spare(&spare_promises, block)
-
-
-cdef PyObject* allocate_awaiter(PyTypeObject* cls, Py_ssize_t _items) noexcept:
-    return allocate_untracked(&spare_awaiters, cls, sizeof(Awaiter))
-
-
-cdef void free_awaiter(void* block) noexcept:
-    free_or_spare(&spare_awaiters, block)
-
-
-cdef PyObject* allocate_timeout(PyTypeObject* cls, Py_ssize_t _items) noexcept:
-    return allocate_untracked(&spare_timeouts, cls, sizeof(Timeout))
+cdef Pool promise_pool, awaiter_pool, timeout_pool, immediate_pool
+cdef Spares spare_chunks
+cdef uint64_t spares_kept_until = 0
 
 
-cdef void free_timeout(void* block) noexcept:
-    free_or_spare(&spare_timeouts, block)
+cdef Chunk* allocate_chunk() except NULL:
+    cdef void* chunk = take_spare(&spare_chunks, sizeof(Chunk))
+    if chunk == NULL:
+        chunk = PyMem_Malloc(sizeof(Chunk))
+        if chunk == NULL:
+            raise MemoryError
+    return <Chunk*>chunk
 
 
-cdef PyObject* allocate_immediate(PyTypeObject* cls, Py_ssize_t _items) noexcept:
-    return allocate_untracked(&spare_immediates, cls, sizeof(Immediate))
+cdef void free_chunk(Chunk* chunk) noexcept:
+    if not keep_spare(&spare_chunks, chunk, sizeof(Chunk)):
+        PyMem_Free(chunk)
 
 
-cdef void free_immediate(void* block) noexcept:
-    free_or_spare(&spare_immediates, block)
+cdef inline bint spares_have_expired(Scheduler scheduler) noexcept nogil:
+    return (
+        spare_bytes > NEGLIGIBLE_SPARE_BYTES
+        and scheduler.loop.api.uv_now(scheduler.loop.raw) >= spares_kept_until
+    )
 
 
-set_allocator(Promise, allocate_promise, free_promise)
-set_allocator(Awaiter, allocate_awaiter, free_awaiter)
-set_allocator(Timeout, allocate_timeout, free_timeout)
-set_allocator(Immediate, allocate_immediate, free_immediate)
+cdef void free_spares(Scheduler scheduler) noexcept:
+    global spares_kept_until
+    if FREE_THREADED:
+        return
+    spares_kept_until = scheduler.loop.api.uv_hrtime() // 1_000_000 + KEEP_SPARES_MS
+    drain_pool(&promise_pool)
+    drain_pool(&awaiter_pool)
+    drain_pool(&timeout_pool)
+    drain_pool(&immediate_pool)
+    while spare_bytes:
+        PyMem_Free(take_spare(&spare_chunks, sizeof(Chunk)))
+
+
+# Most fields hold None by now, and testing for it is cheaper than storing it.
+
+cdef inline void empty_promise(PyObject* dead) noexcept:
+    if (<Promise>dead).scheduler is not None:
+        (<Promise>dead).scheduler = None
+    (<Promise>dead).outcome = None
+    if (<Promise>dead).on_reason is not None:
+        (<Promise>dead).on_reason = None
+    if (<Promise>dead).context is not None:
+        (<Promise>dead).context = None
+    if (<Promise>dead).newest_reaction is not None:
+        (<Promise>dead).newest_reaction = None
+    if (<Promise>dead).sibling is not None:
+        (<Promise>dead).sibling = None
+    (<Promise>dead).state = PENDING
+    (<Promise>dead).anchored = (<Promise>dead).drives_coroutine = False
+    (<Promise>dead).has_resolvers = (<Promise>dead).handled = (<Promise>dead).reported = False
+
+
+cdef inline void empty_awaiter(PyObject* dead) noexcept:
+    (<Awaiter>dead).promise = None
+    (<Awaiter>dead).driver = None
+    if (<Awaiter>dead).future is not None:
+        (<Awaiter>dead).future = None
+    (<Awaiter>dead).yielded = (<Awaiter>dead)._asyncio_future_blocking = False
+
+
+cdef inline void empty_waiting(PyObject* dead) noexcept:
+    (<Waiting>dead).scheduler = None
+    drop_call(<Waiting>dead)
+    if (<Waiting>dead).origin is not None:
+        (<Waiting>dead).origin = None
+    (<Waiting>dead).refed = False
+
+
+cdef inline void empty_timeout(PyObject* dead) noexcept:
+    empty_waiting(dead)
+    (<Timeout>dead).live = False
+
+
+cdef void deallocate_promise(PyObject* dead) noexcept:
+    recycle(&promise_pool, dead, empty_promise)
+
+
+cdef void deallocate_awaiter(PyObject* dead) noexcept:
+    recycle(&awaiter_pool, dead, empty_awaiter)
+
+
+cdef void deallocate_timeout(PyObject* dead) noexcept:
+    recycle(&timeout_pool, dead, empty_timeout)
+
+
+cdef void deallocate_immediate(PyObject* dead) noexcept:
+    recycle(&immediate_pool, dead, empty_waiting)
+
+
+open_pool(&promise_pool, Promise, deallocate_promise)
+open_pool(&awaiter_pool, Awaiter, deallocate_awaiter)
+open_pool(&timeout_pool, Timeout, deallocate_timeout)
+open_pool(&immediate_pool, Immediate, deallocate_immediate)

@@ -51,6 +51,7 @@ cdef inline bint has_check_work(Scheduler scheduler) noexcept nogil:
         or scheduler.loop.drain_wanted
         or scheduler.woken
         or scheduler.before_first_poll
+        or spares_have_expired(scheduler)
     )
 
 
@@ -100,7 +101,7 @@ cdef int set_immediate_ref(Immediate immediate, bint refed) except -1:
 
 
 cdef inline Immediate queue_immediate(Scheduler scheduler, callback, JobKind arity, argument):
-    cdef Immediate immediate = Immediate.__new__(Immediate)
+    cdef Immediate immediate = immediate_from(&immediate_pool)
     store_call(immediate, scheduler, callback, arity, argument)
     enlist(&scheduler.immediates, immediate)
     count_refed_immediate(scheduler)
@@ -148,6 +149,8 @@ cdef void cancel_immediate(Immediate immediate) noexcept:
 
 cdef void run_check_phase(Scheduler scheduler) noexcept:
     scheduler.before_first_poll = False
+    if spares_have_expired(scheduler):
+        free_spares(scheduler)
     scheduler.loop.depth += 1
     if scheduler.loop.depth == 1:
         drain_between(scheduler)

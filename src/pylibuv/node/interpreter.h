@@ -74,34 +74,6 @@ static inline void set_stop_value(PyObject* stop, PyObject* value) {
     Py_XSETREF(((PyStopIterationObject*)stop)->value, Py_NewRef(value));
 }
 
-/* Memory that freed objects of one type have left. The GIL guards it. */
-enum { MAX_SPARES = 64 };
-typedef struct {
-    int count;
-    PyObject* blocks[MAX_SPARES];
-} Spares;
-
-/* An object that the collector does not know yet. */
-static inline PyObject* allocate_untracked(Spares* spares, PyTypeObject* type, size_t size) {
-    PyObject* object = !FREE_THREADED && spares->count > 0
-                           ? PyObject_Init(spares->blocks[--spares->count], type)
-                           : PyObject_GC_New(PyObject, type);
-    if (object != NULL) memset(object + 1, 0, size - sizeof(PyObject));
-    return object;
-}
-
-static inline void free_or_spare(Spares* spares, void* object) {
-    if (!FREE_THREADED && spares->count < MAX_SPARES)
-        spares->blocks[spares->count++] = object;
-    else
-        PyObject_GC_Del(object);
-}
-
-static void set_allocator(PyObject* type, allocfunc allocate, freefunc release) {
-    ((PyTypeObject*)type)->tp_alloc = allocate;
-    ((PyTypeObject*)type)->tp_free = release;
-}
-
 static void set_iternext(PyObject* type, iternextfunc function) {
     ((PyTypeObject*)type)->tp_iternext = function;
 }

@@ -41,7 +41,7 @@ cdef class Promise:
             Py_ReprLeave(self)
 
     def __await__(self):
-        cdef Awaiter awaiter = Awaiter.__new__(Awaiter)
+        cdef Awaiter awaiter = awaiter_from(&awaiter_pool)
         awaiter.promise = self
         if self.state != FULFILLED or not is_plain(self.outcome):
             track(awaiter)
@@ -194,7 +194,7 @@ cdef int check_reason(reason) except -1:
 
 
 cdef inline Promise new_promise(Scheduler scheduler):
-    cdef Promise promise = Promise.__new__(Promise)
+    cdef Promise promise = promise_from(&promise_pool)
     promise.scheduler = scheduler
     track(promise)
     return promise
@@ -205,7 +205,7 @@ cdef inline Promise as_promise(value):
         return <Promise>value
     cdef Promise promise
     if is_plain(value):
-        promise = Promise.__new__(Promise)
+        promise = promise_from(&promise_pool)
         promise.outcome = value
         promise.state = FULFILLED
     else:

@@ -1,5 +1,4 @@
 # The queue of ticks or microtasks: plain structs in chunks, which the collector never walks.
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cpython.ref cimport Py_XDECREF
 
 
@@ -8,9 +7,7 @@ cdef inline bint has_jobs(JobQueue* queue) noexcept:
 
 
 cdef int add_chunk(JobQueue* queue) except -1:
-    cdef Chunk* chunk = <Chunk*>PyMem_Malloc(sizeof(Chunk))
-    if chunk == NULL:
-        raise MemoryError
+    cdef Chunk* chunk = allocate_chunk()
     chunk.next = NULL
     if queue.last == NULL:
         queue.first = chunk
@@ -39,7 +36,7 @@ cdef inline Job take_job(JobQueue* queue) noexcept:
     elif queue.oldest == &spent.jobs[CHUNK_JOBS]:
         queue.first = spent.next
         queue.oldest = queue.first.jobs
-        PyMem_Free(spent)
+        free_chunk(spent)
     return job
 
 

@@ -29,7 +29,7 @@ cdef inline bint is_plain(value) noexcept:
 
 
 cdef inline Promise derive(Promise source, on_value, on_reason):
-    cdef Promise promise = Promise.__new__(Promise)
+    cdef Promise promise = promise_from(&promise_pool)
     cdef Scheduler scheduler = scheduler_for(source)
     promise.scheduler = scheduler
     promise.outcome = on_value

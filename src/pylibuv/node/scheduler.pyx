@@ -237,6 +237,7 @@ cdef int clear(Scheduler scheduler) except -1:
     drop_jobs(scheduler)
     scheduler.rejected.clear()
     scheduler.handled_late.clear()
+    free_spares(scheduler)
     scheduler.events.remove_all_listeners()
     scheduler.exit_code = None
     scheduler.exiting = scheduler.listener_failed = scheduler.before_first_poll = False

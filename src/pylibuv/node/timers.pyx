@@ -116,7 +116,7 @@ cdef inline void end_timer(Timeout timer) noexcept:
 
 
 cdef inline Timeout new_timer(callback, ms, JobKind arity, argument, bint repeats):
-    cdef Timeout timer = Timeout.__new__(Timeout)
+    cdef Timeout timer = timeout_from(&timeout_pool)
     timer.delay = clamped_delay(ms)
     timer.repeats = repeats
     store_call(timer, current(), callback, arity, argument)
