@@ -222,3 +222,24 @@ def test_a_long_chain_of_fired_timers_is_freed():
         print("freed")
     """
     assert output_of(source) == ["freed"]
+
+
+@pytest.mark.parametrize("endless", [False, True])
+def test_other_threads_run_while_immediates_spin_and_after_they_stop(endless):
+    source = f"""
+        import functools, threading
+        from pylibuv import node, uv
+
+        def main():
+            loop = node.current_loop()
+            wake = uv.Async(loop, lambda wake: (print("woken"), node.process.exit()))
+            threading.Timer(0.02, wake.send).start()
+            # No Python code runs, so the interpreter never offers the GIL.
+            step = functools.partial(node.set_immediate, id, None)
+            if {endless}:
+                step.__setstate__((node.set_immediate, (step,), None, None))
+            node.set_immediate(step)
+
+        node.run(main)
+    """
+    assert output_of(source, timeout=20) == ["woken"]

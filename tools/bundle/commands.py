@@ -48,7 +48,7 @@ def find_extensions() -> list[Extension]:
             f"pylibuv.{entry.parent.name}.{entry.stem}",
             [str(entry)],
             include_dirs=[str(entry.parent), str(PACKAGE / "include")],
-            extra_compile_args=["-fvisibility=hidden"],
+            extra_compile_args=["-fvisibility=hidden", "-fno-plt"],
         )
         for entry in sorted(PACKAGE.glob("*/_*.pyx"))
     ]

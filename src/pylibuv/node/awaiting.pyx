@@ -75,31 +75,38 @@ cdef PyObject* advance(PyObject* awaiter) noexcept:
     if not (<Awaiter>awaiter).yielded or (<Promise>promise).state == PENDING:
         (<Awaiter>awaiter).yielded = (<Awaiter>awaiter)._asyncio_future_blocking = True
         return owned(<object>awaiter)
+    cdef PyObject* outcome = <PyObject*>(<Promise>promise).outcome
+    cdef PyObject* driver = <PyObject*>(<Awaiter>awaiter).driver
     if (<Promise>promise).state == REJECTED:
-        restore_error(raisable((<Promise>promise).outcome))
-    elif (<Promise>promise).outcome is not None:
-        raise_stop((<Awaiter>awaiter).driver, (<Promise>promise).outcome)
+        raise_reason(<object>outcome)
+    elif <object>outcome is not None:
+        raise_stop(<Scheduler>driver, <object>outcome)
     return NULL
 
 
 set_iternext(Awaiter, advance)
 
 
-cdef object raisable(reason):
-    if not isinstance(reason, StopIteration):
-        return reason
-    error = RuntimeError("the promise was rejected with StopIteration")
-    error.__cause__ = reason
-    return error
+cdef void raise_reason(reason) noexcept:
+    error = reason
+    if isinstance(reason, StopIteration):
+        error = RuntimeError("the promise was rejected with StopIteration")
+        error.__cause__ = reason
+    restore_error(<PyObject*>error)
+
+
+cdef void raise_new_stop(value) noexcept:
+    stop = StopIteration(value)
+    restore_error(<PyObject*>stop)
 
 
 cdef inline void raise_stop(Scheduler driver, value) noexcept:
     """The interpreter only reads the value off the exception, so one will do for every `await`."""
     if FREE_THREADED or driver is None or not stop_is_unseen(<PyObject*>driver.stop_iteration):
-        restore_error(StopIteration(value))
+        raise_new_stop(value)
     else:
         set_stop_value(<PyObject*>driver.stop_iteration, <PyObject*>value)
-        restore_error(driver.stop_iteration)
+        restore_error(<PyObject*>driver.stop_iteration)
 
 
 cdef inline void release_stop_value(Scheduler driver) noexcept:

@@ -1,4 +1,7 @@
 # Storing a call with its arguments, and making it.
+#
+# Cython counts a reference around each use of a field or an array item, but not of a local
+# pointer. Hot code borrows through one where no Python code can take the object away.
 from cpython.object cimport PyObject, Py_TYPE
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.tuple cimport PyTuple_GET_SIZE, PyTuple_New, PyTuple_SET_ITEM
@@ -9,7 +12,7 @@ from pylibuv.uv._uv cimport require_callable
 cdef extern from "interpreter.h":
     bint FREE_THREADED
     object take_error()
-    void restore_error(object error)
+    void restore_error(PyObject* error)
 
     # Returns NULL for `take_error`, so that users' tracebacks show no frame of ours.
     PyObject* try_call(PyObject* callback, PyObject** args, size_t count)
@@ -63,7 +66,8 @@ cdef inline int check_call(
 ) except -1:
     if count == 0 or keywords != NULL:
         raise TypeError(f"{name}() takes a callback and its arguments, all by position")
-    return check_callback(<object>args[0])
+    cdef PyObject* callback = args[0]
+    return check_callback(<object>callback)
 
 
 cdef inline JobKind arity_of(Py_ssize_t count) noexcept:
@@ -72,8 +76,9 @@ cdef inline JobKind arity_of(Py_ssize_t count) noexcept:
 
 cdef inline object pack_arguments(PyObject** args, Py_ssize_t count):
     cdef Py_ssize_t i
+    cdef PyObject* only = args[0] if count == 1 else <PyObject*>None
     if count <= 1:
-        return <object>args[0] if count == 1 else None
+        return <object>only
     packed = PyTuple_New(count)
     for i in range(count):
         Py_INCREF(<object>args[i])

@@ -3,11 +3,12 @@
 # An empty context is not copied: it is stored as None, and such callbacks share the scheduler's
 # `blank` context for as long as that stays empty. A context stays entered until a callback needs
 # another, so a run of such callbacks, or of one async function's steps, switches nothing.
+from cpython.object cimport PyObject
 
 
 cdef extern from "interpreter.h":
     object capture_context()
-    bint context_is_empty(object context)
+    bint context_is_empty(PyObject* context)
     bint current_context_is_empty()
     object PyContext_New()
     object PyContext_Copy(object context)
@@ -16,19 +17,19 @@ cdef extern from "interpreter.h":
     int PyContext_Exit(object context) except -1
 
 
-cdef inline void use_context(Scheduler scheduler, context) noexcept:
-    if context is None:
-        if scheduler.entered is scheduler.blank and context_is_empty(scheduler.blank):
+cdef inline void use_context(Scheduler scheduler, PyObject* context) noexcept:
+    if context == <PyObject*>None:
+        if scheduler.entered is scheduler.blank and context_is_empty(<PyObject*>scheduler.blank):
             return
-    elif context is scheduler.entered:
+    elif context == <PyObject*>scheduler.entered:
         return
-    switch_context(scheduler, context)
+    switch_context(scheduler, <object>context)
 
 
 cdef void switch_context(Scheduler scheduler, context) noexcept:
     leave_context(scheduler)
     if context is None:
-        if not context_is_empty(scheduler.blank):
+        if not context_is_empty(<PyObject*>scheduler.blank):
             scheduler.blank = PyContext_New()
         context = scheduler.blank
     PyContext_Enter(context)
@@ -41,5 +42,5 @@ cdef inline void leave_context(Scheduler scheduler) noexcept:
         return
     context, scheduler.entered = scheduler.entered, None
     PyContext_Exit(context)
-    if context is scheduler.blank and not context_is_empty(context):
+    if context is scheduler.blank and not context_is_empty(<PyObject*>context):
         scheduler.blank = PyContext_New()  # frees what the last callback set

@@ -69,17 +69,14 @@ cdef bint run_microtasks(Scheduler scheduler) noexcept:
         if job.kind == NO_ARGUMENTS:
             ok = run_call(scheduler, "microtask", &job)
         else:
-            ok = run_promise_job(scheduler, <Promise>job.target, &job)
+            ok = run_promise_job(scheduler, &job)
         if not (ok and count_job(scheduler)) and is_stopped(scheduler):
             return False
     return True
 
 
 cdef inline bint run_call(Scheduler scheduler, str kind, Job* job) noexcept:
-    if job.context == NULL:
-        use_context(scheduler, None)
-    else:
-        use_context(scheduler, <object>job.context)
+    use_context(scheduler, <PyObject*>None if job.context == NULL else job.context)
     enter_job(scheduler, kind, job.token, job.target)
     cdef bint ok = call_packed(job.target, job.kind, job.argument)
     leave_job(scheduler, ok)

@@ -112,8 +112,9 @@ cdef inline Immediate queue_immediate(Scheduler scheduler, callback, JobKind ari
 
 cdef object fast_immediate(PyObject* _self, PyObject** args, Py_ssize_t count, PyObject* keywords):
     check_call("set_immediate", args, count, keywords)
+    cdef PyObject* callback = args[0]
     argument = pack_arguments(args + 1, count - 1)
-    return queue_immediate(current(), <object>args[0], arity_of(count - 1), argument)
+    return queue_immediate(current(), <object>callback, arity_of(count - 1), argument)
 
 
 set_immediate = fast_function(
@@ -158,6 +159,8 @@ cdef void run_check_phase(Scheduler scheduler) noexcept:
         pass  # After a handled exception the batch resumes, so with no drain.
     close_pass(scheduler)
     stop_waking(scheduler)
+    if scheduler.refed_immediates > 0 and scheduler.wake_handle.is_open:
+        scheduler.loop.spinning_idle = scheduler.wake_handle.raw
 
 
 cdef inline bint run_batch(Scheduler scheduler) noexcept:

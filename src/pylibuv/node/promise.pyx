@@ -43,7 +43,7 @@ cdef class Promise:
     def __await__(self):
         cdef Awaiter awaiter = awaiter_from(&awaiter_pool)
         awaiter.promise = self
-        if self.state != FULFILLED or not is_plain(self.outcome):
+        if not has_plain_value(self):
             track(awaiter)
         return awaiter
 

@@ -28,6 +28,11 @@ cdef inline bint is_plain(value) noexcept:
     )
 
 
+cdef inline bint has_plain_value(Promise promise) noexcept:
+    cdef PyObject* value = <PyObject*>promise.outcome
+    return promise.state == FULFILLED and is_plain(<object>value)
+
+
 cdef inline Promise derive(Promise source, on_value, on_reason):
     cdef Promise promise = promise_from(&promise_pool)
     cdef Scheduler scheduler = scheduler_for(source)
@@ -53,20 +58,20 @@ cdef inline int subscribe(Scheduler scheduler, Promise source, Promise promise) 
         if scheduler.loop.observer is not None:
             note_scheduled(scheduler.loop, "then", promise, promise.outcome)
     elif source.state == FULFILLED:
-        queue_promise_job(scheduler, promise, TAKE_VALUE, source.outcome)
+        queue_promise_job(scheduler, promise, TAKE_VALUE, <PyObject*>source.outcome)
     else:
         note_handler(scheduler, source)
-        queue_promise_job(scheduler, promise, TAKE_REASON, source.outcome)
+        queue_promise_job(scheduler, promise, TAKE_REASON, <PyObject*>source.outcome)
     return 0
 
 
 cdef inline int queue_promise_job(
-    Scheduler scheduler, Promise promise, JobKind kind, argument
+    Scheduler scheduler, Promise promise, JobKind kind, PyObject* argument
 ) except -1:
     cdef Job* job = add_job(&scheduler.microtasks)
     job.kind = kind
     job.target = owned(promise)
-    job.argument = owned(argument)
+    job.argument = owned(<object>argument)
     job.context = job.token = NULL
     want_drain(scheduler)
     if scheduler.loop.observer is not None:
@@ -85,7 +90,7 @@ cdef inline int queue_reactions(Scheduler scheduler, Promise source, JobKind kin
     source.newest_reaction = None
     if newest.sibling is not None:
         queue_older_siblings(scheduler, newest, kind, source.outcome)
-    return queue_promise_job(scheduler, newest, kind, source.outcome)
+    return queue_promise_job(scheduler, newest, kind, <PyObject*>source.outcome)
 
 
 cdef int queue_older_siblings(
@@ -97,7 +102,7 @@ cdef int queue_older_siblings(
         reaction.sibling = None
         reaction = older[-1]
     for reaction in reversed(older):
-        queue_promise_job(scheduler, reaction, kind, outcome)
+        queue_promise_job(scheduler, reaction, kind, <PyObject*>outcome)
     return 0
 
 
@@ -149,7 +154,7 @@ cdef int resolve_with_object(Scheduler scheduler, Promise promise, value) except
             return fulfil_promise(scheduler, promise, value)
     promise.outcome = then
     promise.context = capture_context()
-    return queue_promise_job(scheduler, promise, TAKE_THENABLE, value)
+    return queue_promise_job(scheduler, promise, TAKE_THENABLE, <PyObject*>value)
 
 
 cdef object callable_attribute(value, str name):
@@ -175,16 +180,18 @@ cdef bint adopt_future(Scheduler scheduler, Promise promise, value) except -1:
 ctypedef int (*Reaction)(Scheduler, Promise, JobKind, PyObject*) noexcept
 
 
-cdef inline bint run_promise_job(Scheduler scheduler, Promise promise, Job* job) noexcept:
-    if promise.scheduler is not scheduler:
-        promise.scheduler = scheduler
-    use_context(scheduler, <object><PyObject*>promise.context)
-    enter_job(scheduler, "microtask", job.target, handler_of(promise, job.kind))
-    cdef bint ok = (<Reaction><void*>react)(scheduler, promise, job.kind, job.argument) == 0
+cdef inline bint run_promise_job(Scheduler scheduler, Job* job) noexcept:
+    cdef PyObject* promise = job.target
+    if (<Promise>promise).scheduler is not scheduler:
+        (<Promise>promise).scheduler = scheduler
+    use_context(scheduler, <PyObject*>(<Promise>promise).context)
+    enter_job(scheduler, "microtask", promise, handler_of(<Promise>promise, job.kind))
+    cdef Reaction reaction = <Reaction><void*>react
+    cdef bint ok = reaction(scheduler, <Promise>promise, job.kind, job.argument) == 0
     leave_job(scheduler, ok)
-    weigh_anchor(promise)
+    weigh_anchor(<Promise>promise)
     Py_XDECREF(job.argument)
-    Py_XDECREF(job.target)
+    Py_XDECREF(promise)
     return ok
 
 
@@ -224,7 +231,7 @@ cdef inline void weigh_anchor(Promise promise) noexcept:
     """Its job has left the queue. Unless it has settled, its descendants lose their anchor too."""
     if promise.anchored:
         promise.anchored = False
-        if promise.state != FULFILLED or not is_plain(promise.outcome):
+        if not has_plain_value(promise):
             track(promise)
         if promise.newest_reaction is not None:
             track_descendants(promise)

@@ -46,7 +46,7 @@ cdef bint report_rejections(Scheduler scheduler) noexcept:
 cdef bint report_unhandled(Scheduler scheduler, Promise promise, context) noexcept:
     if scheduler.events.listener_count("unhandled_rejection"):
         return emit_rejection(scheduler, context, ("unhandled_rejection", promise.outcome, promise))
-    use_context(scheduler, context)
+    use_context(scheduler, <PyObject*>context)
     scheduler.loop.report(promise.outcome)
     return not is_stopped(scheduler)
 
@@ -60,7 +60,7 @@ cdef bint emit_rejection(Scheduler scheduler, context, tuple event) noexcept:
     if not listeners:
         return True
     emit, first = scheduler.events.emit, listeners[0]
-    use_context(scheduler, context)
+    use_context(scheduler, <PyObject*>context)
     enter_job(scheduler, "process", NULL, <PyObject*>first)
     cdef bint ok = call_packed(<PyObject*>emit, MANY_ARGUMENTS, <PyObject*>event)
     leave_job(scheduler, ok)

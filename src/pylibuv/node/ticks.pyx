@@ -44,11 +44,12 @@ cdef inline int queue_tick(Scheduler scheduler, callback, JobKind arity, argumen
 
 cdef object fast_next_tick(PyObject* _self, PyObject** args, Py_ssize_t count, PyObject* keywords):
     check_call("next_tick", args, count, keywords)
+    cdef PyObject* callback = args[0]
     if count == 1:
-        queue_tick(current(), <object>args[0], NO_ARGUMENTS, None)
+        queue_tick(current(), <object>callback, NO_ARGUMENTS, None)
     else:
         argument = pack_arguments(args + 1, count - 1)
-        queue_tick(current(), <object>args[0], arity_of(count - 1), argument)
+        queue_tick(current(), <object>callback, arity_of(count - 1), argument)
 
 
 next_tick = fast_function(

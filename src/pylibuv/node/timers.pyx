@@ -25,7 +25,7 @@ cdef class Timeout(Waiting):
     def refresh(self):
         """Start the delay again, also after it has fired, but not after it was cleared."""
         if may_change(self):
-            start_timer(self, read_clock(self.scheduler))
+            start_timer(self.scheduler, self, read_clock(self.scheduler))
             untrack(self)
         return self
 
@@ -87,9 +87,8 @@ cdef int set_timer_ref(Timeout timer, bint refed) except -1:
     return 0
 
 
-cdef int start_timer(Timeout timer, uint64_t start) except -1:
+cdef int start_timer(Scheduler scheduler, Timeout timer, uint64_t start) except -1:
     """Put it at the end of the list for its delay."""
-    cdef Scheduler scheduler = timer.scheduler
     cdef TimerList* timers = find_list(&scheduler.timer_lists, timer.delay)
     if timers == NULL:
         timers = add_list(&scheduler.timer_lists, timer.delay, start + timer.delay)
@@ -109,9 +108,10 @@ cdef int start_timer(Timeout timer, uint64_t start) except -1:
 
 
 cdef inline void end_timer(Timeout timer) noexcept:
+    cdef PyObject* scheduler = <PyObject*>timer.scheduler
     delist(timer)
     if timer.live and timer.refed:
-        count_refed_timer(timer.scheduler, -1)
+        count_refed_timer(<Scheduler>scheduler, -1)
     timer.live = False
 
 
@@ -119,9 +119,10 @@ cdef inline Timeout new_timer(callback, ms, JobKind arity, argument, bint repeat
     cdef Timeout timer = timeout_from(&timeout_pool)
     timer.delay = clamped_delay(ms)
     timer.repeats = repeats
-    store_call(timer, current(), callback, arity, argument)
+    cdef Scheduler scheduler = current()
+    store_call(timer, scheduler, callback, arity, argument)
     if may_change(timer):
-        start_timer(timer, read_clock(timer.scheduler))
+        start_timer(scheduler, timer, read_clock(scheduler))
     return timer
 
 
@@ -131,9 +132,10 @@ cdef inline Timeout timer_from_call(
     if keywords != NULL and count == 1 and <tuple>keywords == ("ms",):
         count, keywords = 2, NULL
     check_call(name, args, count, keywords)
-    ms = <object>args[1] if count > 1 else None
+    cdef PyObject* callback = args[0]
+    cdef PyObject* ms = args[1] if count > 1 else <PyObject*>None
     argument = pack_arguments(args + 2, count - 2)
-    return new_timer(<object>args[0], ms, arity_of(count - 2), argument, repeats)
+    return new_timer(<object>callback, <object>ms, arity_of(count - 2), argument, repeats)
 
 
 cdef object fast_timeout(PyObject* _self, PyObject** args, Py_ssize_t count, PyObject* keywords):
@@ -234,14 +236,14 @@ cdef inline bint fire_timer(Scheduler scheduler, Timeout timer) noexcept:
     cdef bint ok = run_waiting(scheduler, timer_kind(timer), timer, context)
     error = None if ok else take_error()
     if timer.repeats and timer.callback is not None and scheduler.attached:
-        start_timer(timer, start)
+        start_timer(scheduler, timer, start)
     elif timer.link.next == NULL:
         end_timer(timer)
         # It keeps its callback for `refresh`, so whoever else holds it may be in a cycle with it.
         if timer.callback is not None and is_shared(<PyObject*>timer) and not is_tracked(timer):
             track(timer)
     if not ok:
-        restore_error(error)
+        restore_error(<PyObject*>error)
     leave_job(scheduler, ok)
     return ok
 

@@ -108,7 +108,7 @@ cdef inline bint run_waiting(Scheduler scheduler, str kind, Waiting waiting, con
     # The callback may clear its own timer, which drops these.
     callback = waiting.callback
     argument = waiting.argument
-    use_context(scheduler, context)
+    use_context(scheduler, <PyObject*>context)
     enter_job(scheduler, kind, <PyObject*>waiting, <PyObject*>callback)
     return call_packed(<PyObject*>callback, waiting.arity, <PyObject*>argument)
 

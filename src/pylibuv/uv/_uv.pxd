@@ -69,6 +69,7 @@ cdef class Loop:
     cdef uintptr_t owner  # the thread that used it last
     cdef uintptr_t runner  # the thread inside uv_run, or 0
     cdef PyThreadState* parked  # the runner's state while it is without the GIL
+    cdef const uv_handle_t* spinning_idle  # a delivery names one to keep the GIL while it is active
     cdef int turns_with_gil  # not 0 while libuv runs with the GIL kept; see `dispatch`
     cdef int nesting
     cdef uv_run_mode mode

@@ -3,8 +3,6 @@ from cpython.object cimport PyObject
 from cpython.pystate cimport PyGILState_STATE, PyThreadState
 from libc.stdint cimport uintptr_t
 
-from pylibuv.uv._libuv cimport uv_handle_t
-
 
 cdef extern from "Python.h" nogil:
     bint Py_IsInitialized()
@@ -110,8 +108,9 @@ cdef void dispatch(
     if parked != NULL:
         if not turns[0]:
             PyEval_RestoreThread(parked)
+        (<Loop>loop).spinning_idle = NULL
         (<Entry><void*>deliver_in_own_run)(source, deliver, status, detail)
-        if deliver == deliver_idle and may_keep_gil(<Loop>loop, (<Handle>source).raw):
+        if may_keep_gil(<Loop>loop):
             turns[0] += 1
         else:
             turns[0] = 0
@@ -122,10 +121,13 @@ cdef void dispatch(
         PyGILState_Release(earlier)
 
 
-cdef inline bint may_keep_gil(Loop loop, const uv_handle_t* idle) noexcept nogil:
+cdef inline bint may_keep_gil(Loop loop) noexcept nogil:
     """While an Idle is active libuv does not wait, and only a callback of ours can stop it."""
     return (
-        loop.turns_with_gil < MOST_TURNS_WITH_GIL and not loop.lent and loop.api.uv_is_active(idle)
+        loop.spinning_idle != NULL
+        and loop.turns_with_gil < MOST_TURNS_WITH_GIL
+        and not loop.lent
+        and loop.api.uv_is_active(loop.spinning_idle)
     )
 
 

@@ -12,6 +12,12 @@
 #define FREE_THREADED 0
 #endif
 
-static inline uintptr_t this_thread(void) { return (uintptr_t)pthread_self(); }
+static inline uintptr_t this_thread(void) {
+#if defined(__linux__) && defined(__x86_64__) && __GNUC__ >= 11
+    return (uintptr_t)__builtin_thread_pointer(); /* the same value, without a call */
+#else
+    return (uintptr_t)pthread_self();
+#endif
+}
 
 #endif

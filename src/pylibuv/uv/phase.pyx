@@ -79,6 +79,7 @@ cdef void on_idle(uv_idle_t* raw) noexcept nogil:
 
 
 cdef int deliver_idle(Source idle, Py_ssize_t status, const void* detail) except -1:
+    idle.loop.spinning_idle = (<Handle>idle).raw
     return (<Handle>idle).fire()
 
 
