@@ -23,13 +23,16 @@ cdef extern from "support.h":
     bint current_context_is_empty()
     bint has_weak_references(PyObject* candidate)
     int raise_pending() except -1
+    Py_ssize_t slot_offset(descriptor)
     int descriptor_of(sock)
 
 cdef extern from "Python.h":
     int PY_VERSION_HEX
     size_t PY_VECTORCALL_ARGUMENTS_OFFSET
     object PyObject_Vectorcall(callback, PyObject** args, size_t count, PyObject* names)
-    object PyObject_VectorcallMethod(name, PyObject** args, size_t count, PyObject* names)
+    PyObject* try_method_call "PyObject_VectorcallMethod" (
+        name, PyObject** args, size_t count, PyObject* names
+    )
     PyObject** PySequence_Fast_ITEMS(sequence)
     Py_ssize_t reference_count "Py_REFCNT" (PyObject* candidate)
     PyObject* hold "Py_NewRef" (PyObject* candidate)

@@ -18,6 +18,10 @@ from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE
 
 cdef object BufferedProtocol = asyncio.BufferedProtocol
 
+# The types of `receive` and `send_some`, but leaving an exception set, which saves a `try` block.
+ctypedef PyObject* (*TryReceive)(LoopCore, object, Py_ssize_t, Py_ssize_t) noexcept
+ctypedef Py_ssize_t (*TrySend)(LoopCore, object, const void*, size_t) noexcept
+
 
 @cython.final
 @cython.internal
@@ -103,27 +107,28 @@ cdef class Stream:
 
     # Reading
 
-    cdef int read(self) except -1:
+    cdef inline int read(self) except -1:
         cdef PyObject* call[2]
-        cdef bytes data
-        try:
-            data = receive(self.core, self.sock, self.most_per_read, self.last_read)
-        except OSError as error:
-            return self.fail(error, "Fatal read error on socket transport")
-        if data is None:
+        cdef PyObject* data = (<TryReceive><void*>receive)(
+            self.core, self.sock, self.most_per_read, self.last_read
+        )
+        if data == NULL:
+            return self.fail_with_pending("Fatal read error on socket transport")
+        if data == <PyObject*>None:
+            drop(data)
             return 0
-        self.last_read = len(data)
+        self.last_read = PyBytes_GET_SIZE(<object>data)
         if self.last_read == 0:
+            drop(data)
             return self.read_eof()
         protocol = self.protocol
         call[0] = <PyObject*>protocol
-        call[1] = <PyObject*>data
-        try:
-            PyObject_VectorcallMethod("data_received", call, 2, NULL)
-        except (SystemExit, KeyboardInterrupt):
-            raise
-        except BaseException as error:
-            self.fail(error, "Fatal error: protocol.data_received() call failed.")
+        call[1] = data
+        cdef PyObject* result = try_method_call("data_received", call, 2, NULL)
+        drop(data)
+        if result == NULL:
+            return self.fail_with_pending("Fatal error: protocol.data_received() call failed.")
+        drop(result)
         return 0
 
     cdef int read_into_buffer(self) except -1:
@@ -213,12 +218,11 @@ cdef class Stream:
         if self.lost:
             return self.write_too_late()
         if self.unsent is None:
-            try:
-                sent = send_some(self.core, self.sock, start, size)
-            except OSError as error:
-                return self.fail(error, "Fatal write error on socket transport")
+            sent = (<TrySend><void*>send_some)(self.core, self.sock, start, size)
             if sent == size:
                 return 0
+            if sent < 0:
+                return self.fail_with_pending("Fatal write error on socket transport")
             self.watch(UV_WRITABLE)
         if owner is None:
             self.keep(PyBytes_FromStringAndSize(start + sent, size - sent), 0)
@@ -358,6 +362,14 @@ cdef class Stream:
         elif self.core.debug:
             _stdlib.logger.debug("%r: %s", self.transport, message, exc_info=error)
         return self.abort(error)
+
+    cdef int fail_with_pending(self, str message) except -1:
+        try:
+            raise_pending()
+        except (SystemExit, KeyboardInterrupt):
+            raise
+        except BaseException as error:
+            return self.fail(error, message)
 
     cdef int finish(self, error) except -1:
         if self.transport is None:

@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 #include <stdint.h>
 #include <string.h>
+#include <structmember.h>
 #include <sys/socket.h>
 
 #include "../uv/contexts.h"
@@ -65,6 +66,11 @@ static inline int names_only_context(PyObject* names) {
 
 /* Lets an `except` clause see the error that a raw call left behind. */
 static inline int raise_pending(void) { return -1; }
+
+/* Where the instances of a class keep one of its `__slots__`. */
+static inline Py_ssize_t slot_offset(PyObject* descriptor) {
+    return ((PyMemberDescrObject*)descriptor)->d_member->offset;
+}
 
 /* socket.fileno() without the call: the descriptor is the first field of a socket object. */
 static inline int descriptor_of(PyObject* sock) { return *(int*)(sock + 1); }

@@ -2,6 +2,8 @@
 # is a Python class, which inherits the flow control and leaves the rest to a `Stream`.
 import warnings
 
+from cpython.object cimport PyObject
+
 from pylibuv.aio import _stdlib
 
 from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE
@@ -166,8 +168,15 @@ class SocketTransport(_stdlib.FlowControl):
     _protocol = property(get_protocol, set_protocol)
 
 
+cdef object transport_class = SocketTransport
+cdef Py_ssize_t stream_offset = slot_offset(SocketTransport._stream)
+
+
 cdef inline Stream stream_of(transport):
-    stream = transport._stream
+    cdef PyObject* slot = NULL
+    if not FREE_THREADED and type(transport) is transport_class:
+        slot = (<PyObject**>(<char*><PyObject*>transport + stream_offset))[0]
+    stream = transport._stream if slot == NULL else <object>slot
     if type(stream) is not Stream:
         raise TypeError("not a transport of this loop")
     return <Stream>stream
