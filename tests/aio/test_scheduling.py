@@ -7,6 +7,7 @@ import math
 import random
 import threading
 import time
+import types
 import weakref
 from fractions import Fraction
 
@@ -71,6 +72,23 @@ async def test_arguments_arrive(any_loop, method, count):
     when = (0,) if method in ("call_later", "call_at") else ()
     getattr(any_loop, method)(*when, lambda *args: got.set_result(args), *range(count))
     assert await got == tuple(range(count))
+
+
+@pytest.mark.parametrize("count", range(5))
+async def test_a_bound_method_of_any_callable_gets_its_object_first(any_loop, count):
+    got = []
+
+    def note(*args):
+        got.append(args)
+
+    class Callable:
+        __call__ = staticmethod(note)
+
+    method = types.MethodType(note, "inner")
+    for function in note, Callable(), functools.partial(note), method:
+        any_loop.call_soon(types.MethodType(function, "self"), *range(count))
+    await asyncio.sleep(0)
+    assert got == [("self", *range(count))] * 3 + [("inner", "self", *range(count))]
 
 
 async def test_arguments_by_keyword_and_numbers_of_any_type(any_loop):

@@ -3,6 +3,7 @@ import asyncio
 import contextlib
 import errno
 import gc
+import inspect
 import logging
 import os
 import random
@@ -119,6 +120,21 @@ async def test_a_write_is_with_the_kernel_when_the_call_returns(any_loop):
     assert transport.get_write_buffer_size() == 0
     transport.abort()
     assert await read_to_end(peer) == b"nowand now"
+
+
+async def test_write_is_called_and_replaced_as_any_method_is(any_loop):
+    transport, protocol, peer = await connect()
+    assert list(inspect.signature(transport.write).parameters) == ["data"]
+    transport.write(data=b"keyword,")
+    type(transport).write(transport, b"unbound,")
+    for wrong in [], [b"one", b"two"]:
+        with pytest.raises(TypeError, match="argument"):
+            transport.write(*wrong)
+    write = transport.write
+    transport.write = lambda data: write(data.upper())
+    transport.write(b"replaced")
+    transport.close()
+    assert await read_to_end(peer) == b"keyword,unbound,REPLACED"
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -257,8 +273,9 @@ async def test_writes_that_cannot_be_are_refused_or_logged(any_loop, caplog):
 
     transport, protocol, peer = await connect()
     transport.write_eof()
-    with pytest.raises(RuntimeError, match="after write_eof"):
-        transport.write(b"x")
+    for data in b"x", b"":
+        with pytest.raises(RuntimeError, match="after write_eof"):
+            transport.write(data)
     peer.close()
     await protocol.lost
 

@@ -18,6 +18,9 @@ cdef extern from "support.h":
 
 cdef tuple NO_ARGUMENTS = ()
 
+# The type of `read_stream`, but leaving an exception set.
+ctypedef PyObject* (*TryRead)(Stream) noexcept
+
 
 cdef inline int run_handle(LoopCore core, Handle handle) except -1:
     """Raises only what must end the run, such as KeyboardInterrupt."""
@@ -108,7 +111,10 @@ cdef inline bint call_handle(LoopCore core, Handle handle) except -1:
         args = PySequence_Fast_ITEMS(<object>handle.first)
         count = PyTuple_GET_SIZE(<object>handle.first)
     if enter_context(context) == 0:
-        result = try_call(handle.callback, args, count, <PyObject*>NO_ARGUMENTS)
+        if handle.kind == READ:
+            result = (<TryRead><void*>read_stream)(<Stream>handle.first)
+        else:
+            result = try_call(handle.callback, args, count, <PyObject*>NO_ARGUMENTS)
         exit_context(context)
     if result == NULL:
         return report_pending_failure(core, handle, lent)

@@ -45,7 +45,7 @@ cdef inline Py_ssize_t receive_into(sock, void* buffer, Py_ssize_t size) except 
     return outcome(recv(descriptor_of(sock), buffer, size, MSG_DONTWAIT))
 
 
-cdef bytes receive(LoopCore core, sock, Py_ssize_t most, Py_ssize_t expected):
+cdef inline bytes receive(LoopCore core, sock, Py_ssize_t most, Py_ssize_t expected):
     """Up to `most` bytes, or None if there are none yet. `most` is at most SCRATCH_SIZE."""
     cdef char* scratch = scratch_of(core)
     cdef Py_ssize_t count

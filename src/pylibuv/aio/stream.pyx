@@ -18,9 +18,11 @@ from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE
 
 cdef object BufferedProtocol = asyncio.BufferedProtocol
 
-# The types of `receive` and `send_some`, but leaving an exception set, which saves a `try` block.
+cdef enum:
+    NOT_TRIED = -3  # beside what `send` and `outcome` return
+
+# The type of `receive`, but leaving an exception set, which saves a `try` block.
 ctypedef PyObject* (*TryReceive)(LoopCore, object, Py_ssize_t, Py_ssize_t) noexcept
-ctypedef Py_ssize_t (*TrySend)(LoopCore, object, const void*, size_t) noexcept
 
 
 @cython.final
@@ -193,10 +195,13 @@ cdef class Stream:
 
     # Writing
 
-    cdef int write(self, data) except -1:
-        cdef Py_buffer view
+    cdef inline int write(self, data) except -1:
         if PyBytes_CheckExact(data):
-            return self.write_from(data, PyBytes_AS_STRING(data), PyBytes_GET_SIZE(data))
+            return self.write_from(<bytes>data, PyBytes_AS_STRING(data), PyBytes_GET_SIZE(data))
+        return self.write_buffer(data)
+
+    cdef int write_buffer(self, data) except -1:
+        cdef Py_buffer view
         if not isinstance(data, (bytes, bytearray, memoryview)):
             _stdlib.refuse_data(data)
         try:
@@ -210,20 +215,28 @@ cdef class Stream:
 
     cdef inline int write_from(self, bytes owner, const char* start, Py_ssize_t size) except -1:
         """What cannot be sent at once is kept as `owner`, or copied if that is None."""
-        cdef Py_ssize_t sent = 0
-        if self.wrote_eof or self.empty_waiter is not None:
-            self.refuse("write")
-        if size == 0:
-            return 0
-        if self.lost:
-            return self.write_too_late()
-        if self.unsent is None:
-            sent = (<TrySend><void*>send_some)(self.core, self.sock, start, size)
-            if sent == size:
-                return 0
-            if sent < 0:
-                return self.fail_with_pending("Fatal write error on socket transport")
+        cdef Py_ssize_t sent = NOT_TRIED
+        if size and self.unsent is None and not (self.lost or self.refuses_writes()):
+            self.core.quiet_polls = 0
+            sent = send(descriptor_of(self.sock), start, size, MSG_DONTWAIT | MSG_NOSIGNAL)
+        return sent != size and self.write_rest(owner, start, size, sent)
+
+    cdef int write_rest(
+        self, bytes owner, const char* start, Py_ssize_t size, Py_ssize_t sent
+    ) except -1:
+        if sent != NOT_TRIED:
+            try:
+                sent = outcome(sent)
+            except OSError as error:
+                return self.fail(error, "Fatal write error on socket transport")
             self.watch(UV_WRITABLE)
+        elif self.refuses_writes():
+            self.refuse("write")
+        elif size == 0:
+            return 0
+        elif self.lost:
+            return self.write_too_late()
+        sent = max(sent, 0)
         if owner is None:
             self.keep(PyBytes_FromStringAndSize(start + sent, size - sent), 0)
         else:
@@ -232,7 +245,7 @@ cdef class Stream:
         return 0
 
     cdef int write_lines(self, lines) except -1:
-        if self.wrote_eof or self.empty_waiter is not None:
+        if self.refuses_writes():
             self.refuse("writelines")
         cdef list chunks = [
             line if PyBytes_CheckExact(line) else bytes(memoryview(line)) for line in lines or ()
@@ -308,6 +321,9 @@ cdef class Stream:
         self.core.quiet_polls = 0
         self.sock.shutdown(SHUT_WR)
         return 0
+
+    cdef inline bint refuses_writes(self) noexcept:
+        return self.wrote_eof or self.empty_waiter is not None
 
     cdef int refuse(self, str method) except -1:
         if self.wrote_eof:
@@ -428,6 +444,10 @@ def start_reading(Stream stream not None):
 
 
 def read_ready(Stream stream not None, /):
+    read_stream(stream)
+
+
+cdef inline object read_stream(Stream stream):
     if stream.lost:
         return
     if stream.pump is not None:

@@ -44,13 +44,21 @@ static inline int has_weak_references(PyObject* object) {
     return *(PyObject**)((char*)object + Py_TYPE(object)->tp_weaklistoffset) != NULL;
 }
 
-/* A task's step has no vectorcall, and takes a long way round through PyObject_Vectorcall. */
+/* Calls with no C frame in between. A system call overwrites the processor's return predictions,
+ * so each frame above one costs about a hundred cycles. */
 static inline PyObject* try_call(
     PyObject* callback, PyObject** args, size_t count, PyObject* no_arguments
 ) {
+    if (PyMethod_Check(callback) && (count & PY_VECTORCALL_ARGUMENTS_OFFSET)) {
+        *--args = PyMethod_GET_SELF(callback);
+        count = PyVectorcall_NARGS(count) + 1;
+        callback = PyMethod_GET_FUNCTION(callback);
+    }
     PyTypeObject* type = Py_TYPE(callback);
-    if (PyVectorcall_NARGS(count) == 0 && !(type->tp_flags & Py_TPFLAGS_HAVE_VECTORCALL) &&
-        type->tp_call != NULL) {
+    if (type->tp_flags & Py_TPFLAGS_HAVE_VECTORCALL) {
+        vectorcallfunc call = *(vectorcallfunc*)((char*)callback + type->tp_vectorcall_offset);
+        if (call != NULL) return call(callback, args, count, NULL);
+    } else if (PyVectorcall_NARGS(count) == 0 && type->tp_call != NULL) { /* a task's step */
         return type->tp_call(callback, no_arguments, NULL);
     }
     return PyObject_Vectorcall(callback, args, count, NULL);
@@ -65,7 +73,10 @@ static inline int names_only_context(PyObject* names) {
 }
 
 /* Lets an `except` clause see the error that a raw call left behind. */
-static inline int raise_pending(void) { return -1; }
+static inline int raise_pending(void) {
+    if (!PyErr_Occurred()) PyErr_SetString(PyExc_SystemError, "a call failed with no exception");
+    return -1;
+}
 
 /* Where the instances of a class keep one of its `__slots__`. */
 static inline Py_ssize_t slot_offset(PyObject* descriptor) {

@@ -182,6 +182,20 @@ cdef inline Stream stream_of(transport):
     return <Stream>stream
 
 
+cdef object general_write = SocketTransport.write
+cdef PyMethodDef write_entry = method("write", <void*>enter_write, METH_FASTCALL | METH_KEYWORDS, (
+    "write($self, /, data)\n--\n\nSend what the socket takes now, and keep the rest for later."
+))
+SocketTransport.write = PyDescr_NewMethod(SocketTransport, &write_entry)
+
+
+cdef object enter_write(transport, PyObject** args, Py_ssize_t count, PyObject* names):
+    """The interpreter calls this directly, as it does the loop's entry points."""
+    if count != 1 or names != NULL:
+        return call_general(general_write, transport, args, count, names)
+    stream_of(transport).write(<object>args[0])
+
+
 cdef tuple DEFAULT_WRITE_LIMITS = _stdlib.FlowControl(loop=object()).get_write_buffer_limits()
 
 
