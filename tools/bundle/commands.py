@@ -32,14 +32,11 @@ class _Profile:
     shared_flags: tuple[str, ...] = ()
 
 
-# gcc's own limits pass over most `cdef inline` functions, since Cython's C is long.
-_OPTIMIZED = ("-O2", "--param=max-inline-insns-single=1000", "--param=inline-unit-growth=200")
-
 _PROFILES = {
-    "release": _Profile((*_OPTIMIZED, "-g0")),
+    "release": _Profile(("-O2", "-g0")),
     "quick": _Profile(("-O0", "-g0")),
     "debug": _Profile(("-O0",), ("-g",)),
-    "profile": _Profile(_OPTIMIZED, ("-g",)),
+    "profile": _Profile(("-O2",), ("-g",)),
     "sanitize": _Profile((), ("-O0", "-g1", "-fsanitize=address,undefined")),
 }
 

@@ -10,6 +10,7 @@
 
 #include "../uv/contexts.h"
 #include "../uv/identity.h"
+#include "../uv/inlining.h"
 
 #ifdef Py_GIL_DISABLED
 #define Section PyCriticalSection

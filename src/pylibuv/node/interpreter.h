@@ -3,12 +3,7 @@
 
 #include "../uv/contexts.h"
 #include "../uv/identity.h"
-
-/* Cython's error paths make small functions look too large to inline. */
-#if defined(__GNUC__) && defined(__OPTIMIZE__)
-#undef CYTHON_INLINE
-#define CYTHON_INLINE inline __attribute__((always_inline))
-#endif
+#include "../uv/inlining.h"
 
 static inline PyObject* try_call(PyObject* callback, PyObject** args, size_t count) {
     if (PyFunction_Check(callback))
