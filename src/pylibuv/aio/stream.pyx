@@ -18,9 +18,6 @@ from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE
 
 cdef object BufferedProtocol = asyncio.BufferedProtocol
 
-cdef enum:
-    NOT_TRIED = -3  # beside what `send` and `outcome` return
-
 # The type of `receive`, but leaving an exception set, which saves a `try` block.
 ctypedef PyObject* (*TryReceive)(LoopCore, object, Py_ssize_t, Py_ssize_t) noexcept
 
@@ -215,28 +212,21 @@ cdef class Stream:
 
     cdef inline int write_from(self, bytes owner, const char* start, Py_ssize_t size) except -1:
         """What cannot be sent at once is kept as `owner`, or copied if that is None."""
-        cdef Py_ssize_t sent = NOT_TRIED
-        if size and self.unsent is None and not (self.lost or self.refuses_writes()):
-            self.core.quiet_polls = 0
-            sent = send(descriptor_of(self.sock), start, size, MSG_DONTWAIT | MSG_NOSIGNAL)
-        return sent != size and self.write_rest(owner, start, size, sent)
-
-    cdef int write_rest(
-        self, bytes owner, const char* start, Py_ssize_t size, Py_ssize_t sent
-    ) except -1:
-        if sent != NOT_TRIED:
+        cdef Py_ssize_t sent = 0
+        if self.refuses_writes():
+            self.refuse("write")
+        if size == 0:
+            return 0
+        if self.lost:
+            return self.write_too_late()
+        if self.unsent is None:
             try:
-                sent = outcome(sent)
+                sent = send_some(self.core, self.sock, start, size)
             except OSError as error:
                 return self.fail(error, "Fatal write error on socket transport")
+            if sent == size:
+                return 0
             self.watch(UV_WRITABLE)
-        elif self.refuses_writes():
-            self.refuse("write")
-        elif size == 0:
-            return 0
-        elif self.lost:
-            return self.write_too_late()
-        sent = max(sent, 0)
         if owner is None:
             self.keep(PyBytes_FromStringAndSize(start + sent, size - sent), 0)
         else:
