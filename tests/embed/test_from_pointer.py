@@ -94,8 +94,14 @@ def test_one_of_our_own_loops_can_be_the_host(loop, libuv):
 
 def test_callbacks_run_while_the_host_runs(host, guest):
     seen = []
-    once(guest, lambda: seen.append("second"), 2)
-    once(guest, lambda: seen.append("first"))
+
+    def start_both():
+        # In a callback the clock stands still, so a pause between these cannot swap them.
+        once(guest, lambda: seen.append("second"), 2)
+        time.sleep(0.005)
+        once(guest, lambda: seen.append("first"))
+
+    once(guest, start_both)
     assert host.run() == 0
     assert seen == ["first", "second"]
 
