@@ -1,9 +1,16 @@
 import os
+import signal
 import warnings
 
 import pytest
 
 from pylibuv import uv
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_as_in_a_terminal():
+    """A shell's `&` starts us with SIGINT ignored, and our children would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=[*uv.BUNDLED_VERSIONS, pytest.param("by-path", marks=pytest.mark.live)])

@@ -96,7 +96,6 @@ def test_an_earlier_wakeup_descriptor_still_hears_of_signals(our_loop):
 def test_ctrl_c_works_after_the_last_handler_is_removed(module, wait):
     done = run_python(f"""
         import asyncio, os, signal, threading, {module}
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         async def main():
             loop = asyncio.get_running_loop()
             loop.add_signal_handler(signal.SIGUSR1, int)

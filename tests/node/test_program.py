@@ -269,11 +269,7 @@ def test_ctrl_c_ends_the_program(chain):
         node.run()
     """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    child = subprocess.Popen(
-        [sys.executable, "-c", source],
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
-        **pipes,
-    )
+    child = subprocess.Popen([sys.executable, "-c", source], **pipes)
     try:
         assert child.stdout.readline() == "started\n"
         child.send_signal(signal.SIGINT)

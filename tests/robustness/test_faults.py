@@ -194,8 +194,6 @@ def test_a_flood_of_signals_is_survived_and_the_last_one_is_heard(layer):
 @pytest.mark.parametrize("layer", BUSY_LOOPS)
 def test_ctrl_c_at_any_moment_ends_the_run_and_the_next_run_works(layer):
     rest = """
-        import signal
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         for _ in range(100):
             try:
                 print("ready")

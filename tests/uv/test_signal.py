@@ -72,7 +72,6 @@ def test_ctrl_c_and_sigpipe_are_as_python_set_them_afterwards(libuv):
         import os, signal, sys, warnings
         from pylibuv import uv
         warnings.simplefilter("ignore")
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         with uv.Loop(sys.argv[1]) as loop:
             uv.Signal(loop).start(print, signal.SIGINT)
             uv.Signal(loop).start(print, signal.SIGPIPE)
