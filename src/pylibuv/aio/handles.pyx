@@ -198,8 +198,8 @@ cdef class Provenance:
     cdef object last_repr
 
 
-cdef traverseproc traverse_typed_fields = (<PyTypeObject*>Handle).tp_traverse
-cdef inquiry clear_typed_fields = (<PyTypeObject*>Handle).tp_clear
+cdef traverseproc traverse_typed_fields
+cdef inquiry clear_typed_fields
 
 
 cdef int traverse_handle(PyObject* address, visitproc visit, void* argument) except -1:
@@ -225,6 +225,10 @@ cdef int clear_handle(handle) except -1:
     return clear_typed_fields(handle)
 
 
+# After an import that failed this runs again, and would take our functions for Cython's.
+if traverse_typed_fields == NULL:
+    traverse_typed_fields = (<PyTypeObject*>Handle).tp_traverse
+    clear_typed_fields = (<PyTypeObject*>Handle).tp_clear
 (<PyTypeObject*>Handle).tp_traverse = (<PyTypeObject*>TimerHandle).tp_traverse = traverse_handle
 (<PyTypeObject*>Handle).tp_clear = (<PyTypeObject*>TimerHandle).tp_clear = clear_handle
 

@@ -46,6 +46,7 @@ static PyObject* allocate_untracked(PyTypeObject* type, Py_ssize_t items) {
 }
 
 static void open_pool(Pool* pool, PyObject* type, destructor deallocate) {
+    if (pool->type != NULL) return; /* an import that failed has been here before */
     pool->type = (PyTypeObject*)type;
     pool->size = pool->type->tp_basicsize + 2 * sizeof(void*); /* with the collector's header */
     pool->destroy = pool->type->tp_dealloc;
