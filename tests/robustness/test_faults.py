@@ -118,11 +118,12 @@ def test_a_reader_that_never_reads_stalls_only_its_own_writer(loop):
     assert events[0] == "full" and 0 < events[1] <= 1 << 17
 
 
-# Each defines `spin()`, which keeps every queue of its layer busy until `done` is non-empty.
+# Each defines `spin(started)`, which calls `started()` from its loop and then keeps every queue of
+# its layer busy until `done` is non-empty.
 BUSY_LOOPS = {
     "thin": """
         from pylibuv import uv
-        def spin():
+        def spin(started=int):
             loop = uv.Loop()
             def turn(idle):
                 uv.Timer(loop).start(lambda timer: timer.close(), 0)
@@ -130,6 +131,7 @@ BUSY_LOOPS = {
                 if done:
                     idle.stop()
             try:
+                uv.Timer(loop).start(lambda timer: started(), 0)
                 uv.Idle(loop).start(turn)
                 loop.run()
             finally:
@@ -138,18 +140,20 @@ BUSY_LOOPS = {
     "node": """
         from pylibuv import node
         @node.async_function
-        async def turns():
+        async def turns(started):
+            started()
             while not done:
                 node.next_tick(int)
                 node.set_timeout(int, 1)
                 node.Promise.resolve(0).then(int)
                 await node.immediate()
-        def spin():
-            node.run(turns)
+        def spin(started=int):
+            node.run(lambda: turns(started))
     """,
     "asyncio": """
         import asyncio, socket, pylibuv
-        async def turns():
+        async def turns(started):
+            started()
             loop = asyncio.get_running_loop()
             ours, peer = socket.socketpair()
             with ours, peer:
@@ -157,8 +161,8 @@ BUSY_LOOPS = {
                 while not done:
                     loop.call_later(0, peer.send, b"x")
                     await loop.sock_recv(ours, 1)
-        def spin():
-            pylibuv.run(turns())
+        def spin(started=int):
+            pylibuv.run(turns(started))
     """,
 }
 
@@ -193,11 +197,15 @@ def test_a_flood_of_signals_is_survived_and_the_last_one_is_heard(layer):
 
 @pytest.mark.parametrize("layer", BUSY_LOOPS)
 def test_ctrl_c_at_any_moment_ends_the_run_and_the_next_run_works(layer):
+    """The moments before a run are for test_interrupts.py.
+
+    A signal there can be swallowed by a `__del__`, or come out of `asyncio.Runner` as a
+    CancelledError, on asyncio's own loop too.
+    """
     rest = """
         for _ in range(100):
             try:
-                print("ready")
-                spin()
+                spin(lambda: print("ready"))
             except KeyboardInterrupt:
                 pass
         done.append(True)
@@ -208,8 +216,8 @@ def test_ctrl_c_at_any_moment_ends_the_run_and_the_next_run_works(layer):
     with start_busy(layer, rest) as child:
         try:
             for _ in range(100):
-                assert child.stdout.readline() == "ready\n"
-                time.sleep(0.005 + random.random() * 0.005)
+                assert child.stdout.readline() == "ready\n", child.communicate(timeout=60)
+                time.sleep(random.random() * 0.01)
                 child.send_signal(signal.SIGINT)
             assert child.communicate(timeout=60)[0] == "ended\n"
         finally:
