@@ -150,8 +150,10 @@ def test_a_dropped_loop_is_collected_with_its_waiting_work(new_loop):
         warnings.simplefilter("always")
         del loop
         gc.collect()
-    assert reference() is None
     assert [str(warning.message)[:19] for warning in caught] == ["unclosed event loop"]
+    caught.clear()  # the warning has the loop as its source
+    gc.collect()
+    assert reference() is None
 
 
 def test_a_loop_moves_between_threads(any_loop):

@@ -26,7 +26,7 @@ async def timeline():
     class Logged(Recorder):
         def __init__(self):
             super().__init__()
-            log.append((turn, "factory", asyncio.current_task() is not None))
+            log.append((turn, "factory"))
 
         def connection_made(self, transport):
             super().connection_made(transport)

@@ -1,7 +1,11 @@
 """The compiled part of the asyncio loop."""
 
+# What the other parts stand on
 include "platform.pyx"
+include "system.pyx"
 include "ring.pyx"
+
+# Callbacks, timers and turns
 include "handles.pyx"
 include "running.pyx"
 include "timers.pyx"
@@ -9,11 +13,26 @@ include "core.pyx"
 include "entry_points.pyx"
 include "turn.pyx"
 include "driver.pyx"
+include "executor.pyx"
+
+# Descriptors and sockets
 include "watchers.pyx"
+include "files.pyx"
 include "readiness.pyx"
+include "addresses.pyx"
 include "socket_io.pyx"
-include "accept.pyx"
+include "socket_guard.pyx"
 include "sock_calls.pyx"
+include "lookups.pyx"
+
+# Transports, and the channels behind them
+include "joining.pyx"
+include "tls_session.pyx"
+include "channel.pyx"
+include "endpoint.pyx"
 include "stream.pyx"
-include "transport.pyx"
+include "pipes.pyx"
+include "datagrams.pyx"
 include "tls.pyx"
+include "accept.pyx"
+include "transports.pyx"

@@ -1,7 +1,6 @@
 """An asyncio loop on a libuv loop that someone else runs."""
 
 import asyncio
-import contextlib
 import sys
 import threading
 from collections.abc import Callable
@@ -24,7 +23,6 @@ class AttachedLoop(Loop):
 
     def __init__(self, uv_loop: uv.Loop) -> None:
         self._detach_wanted = False
-        self._children: set[object] = set()
         self._earlier_hooks = sys.get_asyncgen_hooks()
         self._attached = True
         self._start_on(uv_loop)
@@ -96,23 +94,6 @@ class AttachedLoop(Loop):
         try:
             await super().shutdown_default_executor(*args, **options)
         finally:
-            self._hold(-1)
-
-    async def _make_subprocess_transport(self, *args: Any, **options: Any) -> Any:
-        transport = await super()._make_subprocess_transport(*args, **options)  # type: ignore[misc]
-        if transport.get_returncode() is None:
-            self._children.add(transport)
-            self._hold(1)
-        return transport
-
-    def _child_watcher_callback(self, pid: int, returncode: int, transport: Any) -> None:
-        super()._child_watcher_callback(pid, returncode, transport)  # type: ignore[misc]
-        with contextlib.suppress(RuntimeError):  # the loop is closed
-            self.call_soon_threadsafe(self._release_child, transport)
-
-    def _release_child(self, transport: object) -> None:
-        if transport in self._children:
-            self._children.remove(transport)
             self._hold(-1)
 
 

@@ -11,8 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from pylibuv import uv
 from pylibuv.aio import _core, _stdlib, _views
+from pylibuv.aio._connections import Connections
+from pylibuv.aio._sendfile import Sendfile
 from pylibuv.aio._signals import SignalHandling
 from pylibuv.aio._sockets import Sockets
+from pylibuv.aio._subprocess import Subprocesses
+from pylibuv.aio._threads import Threads
 
 # What the compiled timers would bypass if a program, such as a test's virtual clock, replaced it.
 _CLOCK_METHODS = ("time", "call_at")
@@ -21,12 +25,14 @@ _CLOCK_METHODS = ("time", "call_at")
 loops_by_uv: "weakref.WeakKeyDictionary[uv.Loop, weakref.ref[Loop]]" = weakref.WeakKeyDictionary()
 
 
-class Loop(Sockets, SignalHandling, asyncio.SelectorEventLoop):  # type: ignore[misc]
+class Loop(  # type: ignore[misc]
+    Connections, Sockets, Sendfile, Subprocesses, Threads, SignalHandling, asyncio.SelectorEventLoop
+):
     """An asyncio event loop on libuv. `libuv` is a bundled version or a library's path."""
 
     __module__ = "pylibuv"
     # While a loop has no instance dictionary, Python finds its methods several times faster.
-    __slots__ = ("_libuv", *_stdlib.LOOP_ATTRIBUTES)
+    __slots__ = ("_libuv", "_lookup_executor", *_stdlib.LOOP_ATTRIBUTES)
 
     # libuv cannot be re-entered. This tells nest_asyncio, which would break the class, to keep off.
     _nest_patched = True
@@ -45,10 +51,12 @@ class Loop(Sockets, SignalHandling, asyncio.SelectorEventLoop):  # type: ignore[
         earlier = loops_by_uv.get(uv_loop, lambda: None)()
         if earlier is not None and not earlier.is_closed():
             raise RuntimeError("the uv.Loop already has an asyncio loop")
+        self._lookup_executor = None
         selector: Any = _views.SelectorView(self)
-        asyncio.SelectorEventLoop.__init__(self, selector)
+        super().__init__(selector)
         self._transports = _views.TransportsView(self)
         self.poll_sharing = os.environ.get("PYLIBUV_POLL_SHARING") != "0"
+        self.write_joining = os.environ.get("PYLIBUV_WRITE_JOINING") != "0"
         self._notice_clock()
         self._move_to(uv_loop)
 
@@ -61,6 +69,7 @@ class Loop(Sockets, SignalHandling, asyncio.SelectorEventLoop):  # type: ignore[
 
     def _after_fork(self) -> None:
         """The parent's libuv loop is of no use in a child, so it gets one of its own."""
+        self._lookup_executor = None
         self._move_to(uv.Loop(self._libuv))
         if self._signal_handlers:
             self._watch_signals(self._handle_signal)
@@ -143,6 +152,7 @@ class Loop(Sockets, SignalHandling, asyncio.SelectorEventLoop):  # type: ignore[
                 super().close()
             finally:
                 self._shut()
+                self._end_lookup_threads()
                 self._transports = {}
                 self._release_uv()
 
@@ -181,11 +191,15 @@ class Loop(Sockets, SignalHandling, asyncio.SelectorEventLoop):  # type: ignore[
     def _write_to_self(self) -> None:
         self._request_turn()
 
-    def _add_reader(self, fd: Any, callback: Callable[..., object], *args: Any) -> asyncio.Handle:
-        return _core.watch_file(self, fd, False, callback, args)
+    def _add_reader(
+        self, fd: Any, callback: Callable[..., object], *args: Any, context: Any = None
+    ) -> asyncio.Handle:
+        return _core.watch_file(self, fd, False, callback, args, context)
 
-    def _add_writer(self, fd: Any, callback: Callable[..., object], *args: Any) -> asyncio.Handle:
-        return _core.watch_file(self, fd, True, callback, args)
+    def _add_writer(
+        self, fd: Any, callback: Callable[..., object], *args: Any, context: Any = None
+    ) -> asyncio.Handle:
+        return _core.watch_file(self, fd, True, callback, args, context)
 
     def _remove_reader(self, fd: Any) -> bool:
         return _core.unwatch_file(self, fd, False)

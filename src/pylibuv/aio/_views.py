@@ -2,7 +2,6 @@
 
 import asyncio
 import selectors
-import weakref
 from collections.abc import Iterator, MutableMapping
 from typing import Any, NoReturn
 
@@ -49,7 +48,7 @@ class TransportsView(MutableMapping[int, Any]):
         return _core.transport_at(self._loop, fd) or default
 
     def __setitem__(self, fd: int, transport: Any) -> None:
-        _core.set_transport_at(self._loop, fd, weakref.ref(transport))
+        _core.set_transport_at(self._loop, fd, transport)
 
     def __delitem__(self, fd: int) -> None:
         _core.set_transport_at(self._loop, fd, None)

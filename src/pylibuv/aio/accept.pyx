@@ -1,154 +1,204 @@
 # Accepting connections with as few system calls and Python frames as their meaning allows.
-import _socket
+import errno as error_numbers
 
 cimport cython
-from libc.errno cimport EAGAIN, ECONNABORTED, EINTR, errno
-from libc.stdint cimport uint16_t, uint32_t
-from posix.unistd cimport close as close_descriptor
+from cpython.contextvars cimport PyContext_Copy
 
 from pylibuv.aio import _stdlib
 
 from pylibuv.uv._libuv cimport UV_READABLE
 
 
-cdef extern from "support.h" nogil:
-    int AF_INET, AF_INET6, IPPROTO_TCP, SHUT_WR, SOCK_STREAM, TCP_NODELAY
-    int NONBLOCKING_TYPE
-    enum:
-        INET6_ADDRSTRLEN
-
-    ctypedef unsigned int socklen_t
-
-    cdef struct sockaddr_in:
-        uint16_t sin_port
-        uint32_t sin_addr
-
-    cdef struct sockaddr_in6:
-        int sin6_family
-        uint16_t sin6_port
-        uint32_t sin6_flowinfo
-        uint32_t sin6_addr
-        uint32_t sin6_scope_id
-
-    int accept_nonblocking(int listener, void* address, socklen_t size)
-    int setsockopt(int fd, int level, int option, const void* value, socklen_t size)
-    const char* inet_ntop(int family, const void* address, char* text, socklen_t size)
-    uint16_t ntohs(uint16_t value)
-    uint32_t ntohl(uint32_t value)
-
-cdef object Socket = _stdlib.Socket
-# socket.socket wraps these three in Python code.
-cdef object initialise_socket = _socket.socket.__init__
-cdef object family_of = _socket.socket.family.__get__
-cdef object type_of = _socket.socket.type.__get__
-
-
-cdef inline bint is_plain_socket(sock) noexcept:
-    """A subclass may have its own send and recv, which compiled code would pass by."""
-    return type(sock) is Socket
-
-
-cdef int set_nodelay(sock) except -1:
-    cdef int on = 1
-    if sock.proto == IPPROTO_TCP and type_of(sock) == SOCK_STREAM and is_internet(family_of(sock)):
-        outcome(setsockopt(descriptor_of(sock), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)))
-    return 0
-
-
-cdef inline bint is_internet(int family) noexcept:
-    return family == AF_INET or family == AF_INET6
+cdef tuple OUT_OF_RESOURCES = (
+    error_numbers.EMFILE, error_numbers.ENFILE, error_numbers.ENOBUFS, error_numbers.ENOMEM
+)
 
 
 @cython.final
 @cython.internal
 cdef class Acceptor:
-    """A listening TCP socket, with the arguments of asyncio's `_accept_connection`."""
+    """A listening socket. To asyncio's `Server` it is one client, while it has any connection."""
 
     cdef LoopCore core
-    cdef tuple arguments
-    cdef object factory
     cdef object listener
-    cdef object sslcontext
     cdef object server
+    cdef object factory
+    cdef dict tls_options  # None without TLS
+    cdef object context
     cdef Py_ssize_t backlog
+    cdef Py_ssize_t connections
+    cdef int family
+    cdef int proto
+    cdef object __weakref__
 
-    cdef bint accept_waiting(self) except -1:
-        """False on an error, which asyncio then meets too and knows what to do about."""
-        cdef sockaddr_in6 peer
-        cdef int fd, family = family_of(self.listener)
-        kind, proto = type_of(self.listener) | NONBLOCKING_TYPE, self.listener.proto
+    cdef int listen(self) except -1:
+        cdef Watcher watcher = watcher_for(self.core, self.listener)
+        cdef Handle handle = make_handle(self.core, ACCEPT, accept_ready, (self,), self.context)
+        return watcher.watch(UV_READABLE, handle)
+
+    cdef int accept_waiting(self) except -1:
+        cdef Stream stream
         for _ in range(self.backlog + 1):
-            fd = accept_nonblocking(descriptor_of(self.listener), &peer, sizeof(peer))
-            if fd >= 0:
-                self.core.create_task(self.serve(socket_around(fd, family, kind, proto), &peer))
-            elif errno != ECONNABORTED:
-                return errno == EAGAIN or errno == EINTR
-        return True
+            try:
+                stream = self.accept_one()
+            except ConnectionAbortedError:
+                continue
+            except OSError as error:
+                if error.errno not in OUT_OF_RESOURCES:
+                    raise
+                return self.rest(error)
+            if stream is None:
+                break
+            if self.connections == 0:
+                _stdlib.attach_client(self.server, self)
+            self.connections += 1
+            stream.acceptor = self
+            stream.later(serve_accepted, (stream,))
+        return 0
 
-    cdef object serve(self, sock, const sockaddr_in6* peer):
-        """A coroutine that sets the connection up. As in asyncio, the factory runs in a task."""
-        if self.sslcontext:
-            extra = {"peername": address_from(peer)}
-            return self.core._accept_connection2(
-                self.factory, sock, extra, self.sslcontext, self.server, *self.arguments[5:]
+    cdef Stream accept_one(self):
+        """None if no client waits."""
+        cdef Address peer
+        if not (is_plain_socket(self.listener) and is_known_family(self.family)):
+            return self.accept_by_method()
+        cdef Stream stream = Stream.__new__(Stream)
+        context = PyContext_Copy(self.context)
+        cdef int fd = checked(sys_accept(descriptor_of(self.listener), &peer))
+        if fd == WOULD_BLOCK:
+            return None
+        try:
+            stream.take_descriptor(self.core, fd, context)
+        except BaseException:
+            sys_close(fd)
+            raise
+        stream.is_plain = stream.owns_number = stream.may_join = True
+        stream.family, stream.proto = self.family, self.proto
+        stream.watcher.give_to(stream)
+        if is_internet(self.family):
+            stream.peer = peer.inet
+            sys_turn_nagle_off(fd)
+        else:
+            stream.remember("peername", address_object(&peer))
+        return stream
+
+    cdef Stream accept_by_method(self):
+        found = try_call_of(self.listener.accept)
+        if found is None:
+            return None
+        found[0].setblocking(False)
+        cdef Stream stream = stream_around(self.core, found[0], PyContext_Copy(self.context))
+        stream.remember("peername", found[1])
+        return stream
+
+    cdef int rest(self, error) except -1:
+        """The listener stays readable, so it is left alone for a while."""
+        unwatch_file(self.core, self.listener, False)
+        self.core.call_later(_stdlib.constants.ACCEPT_RETRY_DELAY, listen_again, self)
+        self.core.call_exception_handler({
+            "message": "socket.accept() out of system resource",
+            "exception": error,
+            "socket": _stdlib.TransportSocket(self.listener),
+        })
+        return 0
+
+    cdef int serve(self, Stream stream) except -1:
+        if self.core.debug:
+            _stdlib.logger.debug(
+                "%r got a new connection from %r: %r",
+                self.server, stream.get("peername"), stream.socket(),
             )
-        cdef Stream stream = new_stream(self.core, sock, self.server)
-        stream.peer = peer[0]
-        return self.core._serve_accepted(stream, self.factory)
+        protocol = self.factory()
+        if self.tls_options is not None:
+            waiter = None
+            if self.core.debug:
+                waiter = self.core.create_future()
+                waiter.add_done_callback(self.report_failed_handshake)
+            protocol = new_tls_layer(self.core, protocol, waiter, stream.context, self.tls_options)
+        return stream.start(SocketTransport, protocol, None)
+
+    def report_failed_handshake(self, waiter):
+        if waiter.exception() is not None:
+            self.report(waiter.exception())
+
+    cdef int report(self, error) except -1:
+        """As asyncio, only in debug mode."""
+        if self.core.debug:
+            message = "Error on transport creation for incoming connection"
+            self.core.call_exception_handler({"message": message, "exception": error})
+        return 0
+
+    cdef int connection_ended(self) except -1:
+        self.connections -= 1
+        if self.connections == 0:
+            _stdlib.detach_client(self.server, self)
+        return 0
+
+    # For `Server.close_clients` and `abort_clients`
+
+    def close(self):
+        for stream in self.streams():
+            (<Stream>stream).close()
+
+    def abort(self):
+        for stream in self.streams():
+            (<Stream>stream).abort(None)
+
+    cdef list streams(self):
+        cdef Watcher watcher
+        cdef list endpoints = [
+            <object>watcher.endpoint
+            for watcher in self.core.watchers
+            if watcher is not None and watcher.endpoint != NULL
+        ]
+        return [
+            stream for stream in endpoints
+            if isinstance(stream, Stream) and (<Stream>stream).acceptor is self
+        ]
 
 
-def start_accepting(LoopCore core not None, tuple arguments not None):
-    """False if this listener is left to asyncio."""
+def start_accepting(
+    LoopCore core not None, listener, server, factory, backlog, dict tls_options, context, /
+):
     cdef Acceptor acceptor = Acceptor.__new__(Acceptor)
     acceptor.core = core
-    acceptor.arguments = arguments
-    acceptor.factory, listener, acceptor.sslcontext, acceptor.server, acceptor.backlog = (
-        arguments[:5]
-    )
-    if not (NONBLOCKING_TYPE and is_plain_socket(listener) and is_internet(family_of(listener))):
-        return False
     acceptor.listener = listener
-    cdef Watcher watcher = watcher_for_socket(core, listener, descriptor_of(listener))
-    watcher.watch(UV_READABLE, make_handle(core, ACCEPT, accept_ready, (acceptor,)))
-    return True
+    acceptor.server = server
+    acceptor.factory = factory
+    acceptor.backlog = max(backlog, 0)
+    acceptor.tls_options = tls_options
+    acceptor.context = context.copy()
+    acceptor.family, acceptor.proto = listener.family, listener.proto
+    acceptor.listen()
 
 
 def accept_ready(Acceptor acceptor not None, /):
-    if acceptor.core.debug or not acceptor.accept_waiting():
-        acceptor.core._accept_connection(*acceptor.arguments)
+    acceptor.accept_waiting()
 
 
-def serve_accepted(Stream stream not None, factory, /):
+def listen_again(Acceptor acceptor not None, /):
+    if acceptor.listener.fileno() >= 0:
+        acceptor.listen()
+
+
+def serve_accepted(Stream stream not None, /):
+    cdef Acceptor acceptor = stream.acceptor
+    if acceptor is None:
+        return
     try:
-        stream.start(factory(), None)
+        # A server that was closed since the accept wants no new protocols.
+        if not stream.closing and acceptor.server.is_serving():
+            acceptor.serve(stream)
     except (SystemExit, KeyboardInterrupt):
         raise
-    except BaseException:  # asyncio reports it only in debug mode, which does not come here
+    except BaseException as error:
+        acceptor.report(error)
+    finally:
         if stream.transport is None:
-            stream.server = None
-        stream.release()
+            stream.release()
 
 
-cdef object socket_around(int fd, int family, kind, proto):
-    try:
-        sock = Socket.__new__(Socket)
-        sock._io_refs = 0
-        sock._closed = False
-        initialise_socket(sock, family, kind, proto, fd)
-    except BaseException:
-        close_descriptor(fd)
-        raise
-    return sock
-
-
-cdef tuple address_from(const sockaddr_in6* peer):
-    cdef int family = peer.sin6_family
-    cdef char[INET6_ADDRSTRLEN] host
-    cdef const sockaddr_in* peer4 = <const sockaddr_in*>peer
-    if family == AF_INET:
-        inet_ntop(family, &peer4.sin_addr, host, sizeof(host))
-        return host.decode("ascii"), ntohs(peer4.sin_port)
-    inet_ntop(family, &peer.sin6_addr, host, sizeof(host))
-    return (
-        host.decode("ascii"), ntohs(peer.sin6_port), ntohl(peer.sin6_flowinfo), peer.sin6_scope_id
-    )
+cdef object socket_of_accepted(Stream stream):
+    if stream.owns_number:
+        return socket_around(stream.watcher.fd, stream.family, stream.proto)
+    with Socket(stream.family, SOCK_STREAM, stream.proto) as closed:
+        return closed

@@ -35,7 +35,10 @@ cdef class LoopCore:
     cdef unsigned int quiet_polls
     cdef public bint poll_sharing
 
-    cdef bytearray scratch  # what sockets are read into
+    cdef Joiner joiner
+    cdef public bint write_joining
+    cdef Resolver resolver
+    cdef Scratch scratch
     cdef list watchers  # by descriptor
     cdef Ring changed_watchers
     cdef PyObject* first_signalled  # watchers that the last poll found ready, linked
@@ -57,6 +60,9 @@ cdef class LoopCore:
         self.spare_handles = Ring.__new__(Ring)
         self.spare_timers = Ring.__new__(Ring)
         self.empty_context = PyContext_New()
+        self.joiner = Joiner.__new__(Joiner)
+        self.resolver = Resolver.__new__(Resolver)
+        self.scratch = Scratch.__new__(Scratch)
         self.watchers = []
         self.real_poller = -1
         self.changed_watchers = Ring.__new__(Ring)
@@ -65,17 +71,24 @@ cdef class LoopCore:
         """Start to work on `uv_loop`; in a forked child, in place of the parent's."""
         if self.driver is not None and not self.uv.inherited():
             raise RuntimeError("the loop was already opened")
+        self.joiner.close()
+        self.resolver.close(self)
         self.driver = Driver(self, uv_loop)
         self.uv = uv_loop
         self.loop_keyword = {"loop": self}
         self.is_open = True
+        note_open(self)
         renew_watchers(self)
 
     def _shut(self):
         """Close our libuv handles, and drop whatever is scheduled or watched."""
         cdef Driver driver = self.driver
         self.is_open = False
-        self.loop_keyword = self.scratch = None
+        self.loop_keyword = None
+        self.joiner.close()
+        self.resolver.close(self)
+        self.scratch = Scratch.__new__(Scratch)
+        note_shut(self)
         close_watchers(self)
         self.driver = None
         if driver is not None:
@@ -114,9 +127,13 @@ cdef class LoopCore:
 
     def _hold(self, Py_ssize_t change):
         """Count a reason, other than a callback or a descriptor, for libuv's loop to go on."""
+        self.add_holds(change)
+
+    cdef int add_holds(self, Py_ssize_t change) except -1:
         self.holds += change
         if self.driver is not None and may_use_libuv(self):
             self.driver.keep_alive(self.holds > 0)
+        return 0
 
     def _request_turn(self):
         request_turn(self)
@@ -143,7 +160,11 @@ cdef class LoopCore:
             self._hears_signals = listener is not None
 
     def _note_write(self):
-        self.quiet_polls = 0
+        note_write(self)
+
+    def _send_held(self):
+        if self.joiner.thread == this_thread():
+            self.joiner.flush()
 
     @property
     def _closed(self):
@@ -201,11 +222,36 @@ cdef class LoopCore:
         cdef PyObject** items = PySequence_Fast_ITEMS(args)
         return set_timer(self, when, isinstance(when, int), callback, items, len(args), context)
 
+    def add_reader(self, fd, callback, *args):
+        """Call `callback(*args)` in each turn in which `fd` can be read."""
+        require_no_transport(self, fd)
+        watch_file(self, fd, False, callback, args, None)
+
+    def add_writer(self, fd, callback, *args):
+        """Call `callback(*args)` in each turn in which `fd` can be written."""
+        require_no_transport(self, fd)
+        watch_file(self, fd, True, callback, args, None)
+
+    def remove_reader(self, fd):
+        """Undo `add_reader`, and return whether there was a callback."""
+        require_no_transport(self, fd)
+        return unwatch_file(self, fd, False)
+
+    def remove_writer(self, fd):
+        """Undo `add_writer`, and return whether there was a callback."""
+        require_no_transport(self, fd)
+        return unwatch_file(self, fd, True)
+
 
 cdef int leave_parent_loop(LoopCore core) except -1:
     if core.uv.inherited() and core.is_open and not (core._attached or core.in_own_run):
         core._after_fork()
     return 0
+
+
+cdef inline void note_write(LoopCore core) noexcept:
+    """It may have made a descriptor ready, so the next turn must not share the last poll."""
+    core.quiet_polls = 0
 
 
 cdef inline int check_open(LoopCore core) except -1:
@@ -258,8 +304,8 @@ cdef inline object enqueue(LoopCore core, Ring queue, PyObject* address):
     return handle
 
 
-cdef int call_soon_with(LoopCore core, callback, tuple args) except -1:
-    """`core.call_soon(callback, *args)`, for compiled code."""
+cdef int call_soon_with(LoopCore core, callback, tuple args, context) except -1:
+    """`core.call_soon(callback, *args, context=context)`, for compiled code."""
     check_call(core, callback, "call_soon")
-    schedule(core, CALL_SOON, callback, PySequence_Fast_ITEMS(args), len(args), None)
+    schedule(core, CALL_SOON, callback, PySequence_Fast_ITEMS(args), len(args), context)
     return 0

@@ -40,6 +40,12 @@ cdef class DriverPart(UvHandle):
 cdef class Bell(Async):
     cdef Driver driver
 
+    cdef int shut(self) except -1:
+        cdef LoopCore core = self.driver.core
+        if core is not None and core.driver is self.driver:
+            core.resolver.close(core)  # its threads ring without the GIL
+        return Async.shut(self)
+
 
 @cython.final
 @cython.internal
@@ -96,6 +102,8 @@ cdef class Driver:
             if part.is_open and not self.loop.inherited():
                 part.shut()
         self.core = None
+        # The parts refer to us, so this lets a closed loop be freed without the collector.
+        self.bell = self.prepare = self.check = self.idle = self.timer = None
         return 0
 
     cdef inline void keep_turning(self, bint wanted) noexcept nogil:

@@ -281,9 +281,9 @@ cdef int complete_handle(PyObject* address, PyObject** args, size_t count) excep
     return 0
 
 
-cdef Handle make_handle(LoopCore core, Kind kind, callback, tuple args):
+cdef Handle make_handle(LoopCore core, Kind kind, callback, tuple args, context):
     cdef PyObject* address = take_handle(
-        core, kind, <PyObject*>callback, PySequence_Fast_ITEMS(args), len(args), <PyObject*>None
+        core, kind, <PyObject*>callback, PySequence_Fast_ITEMS(args), len(args), <PyObject*>context
     )
     cdef Handle handle = <Handle>address
     drop(address)

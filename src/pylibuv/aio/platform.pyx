@@ -7,7 +7,6 @@ from libc.stdint cimport uintptr_t
 
 cdef extern from "support.h" nogil:
     bint FREE_THREADED
-    int O_PATH
     uintptr_t this_thread()
     double monotonic()
 
@@ -25,6 +24,8 @@ cdef extern from "support.h":
     int raise_pending() except -1
     Py_ssize_t slot_offset(descriptor)
     int descriptor_of(sock)
+    void exchange_type(candidate, kind)
+    void cut_bytes(fresh, Py_ssize_t size)
 
 cdef extern from "Python.h":
     int PY_VERSION_HEX
@@ -42,3 +43,11 @@ cdef extern from "Python.h":
 
 cdef object os_error(int number):
     return OSError(number, os.strerror(number))
+
+
+cdef object pending_error():
+    """Takes the exception that a raw call left behind."""
+    try:
+        raise_pending()
+    except BaseException as error:
+        return error

@@ -26,6 +26,9 @@ static void restore_poller(int fd, int saved) {
 /* The rest uses fields that uv.h calls private, so a newer libuv is left to its own ways. */
 #define NEWEST_KNOWN_LIBUV 0x0134ff /* 1.52 */
 
+/* Whether `register_poll` will find a closed descriptor before libuv does. */
+static inline int registers_polls(unsigned int version) { return version <= NEWEST_KNOWN_LIBUV; }
+
 /* A copy of `fd` for uv_poll_init to try out, which no other thread can close; or -1. */
 static int stand_in_for(unsigned int version, const uv_loop_t* loop, int fd) {
     struct stat found;
@@ -56,6 +59,7 @@ static int register_poll(unsigned int version, uv_poll_t* poll) {
 #else
 #define blank_poller(fd) (-1)
 #define restore_poller(fd, saved) ((void)0)
+#define registers_polls(version) 0
 #define stand_in_for(version, loop, fd) (-1)
 #define point_poll_at(poll, fd) ((void)0)
 #define register_poll(version, poll) 0

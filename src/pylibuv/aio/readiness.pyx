@@ -11,12 +11,13 @@ cdef extern from "polling.h" nogil:
 
 cdef enum:
     POLL_FAILED = 0x80  # beside libuv's events
+    BOTH_WAYS = UV_READABLE | UV_WRITABLE
 
 
 cdef void on_poll(uv_poll_t* raw, int status, int events) noexcept nogil:
     if status < 0:
         # An error on the descriptor, which is for its callbacks to find. libuv has stopped.
-        events = UV_READABLE | UV_WRITABLE | POLL_FAILED
+        events = BOTH_WAYS | POLL_FAILED
     if events:
         note_signalled((<Poller>raw.data).watcher.core, (<Poller>raw.data).watcher, events)
 
@@ -70,6 +71,9 @@ cdef bint queue_signalled(LoopCore core) except -1:
         while core.first_signalled != NULL:
             watcher = <Watcher>core.first_signalled
             events = take_signalled(core, watcher)
+            if watcher.wanted() == BOTH_WAYS and events != BOTH_WAYS:
+                # libuv does not pass a hang-up on if it comes with another event.
+                events = BOTH_WAYS if sys_has_hung_up(watcher.fd) else events
             if events & UV_READABLE and watcher.reader is not None:
                 core.ready.push(watcher.reader)
             if events & UV_WRITABLE and watcher.writer is not None:

@@ -32,6 +32,14 @@ cdef class Ring:
         self.put(hold(<PyObject*>item))
         return 0
 
+    cdef int push_first(self, item) except -1:
+        if self.size == self.capacity:
+            self.grow()
+        self.first = (self.first - 1) & (self.capacity - 1)
+        self.items[self.first] = hold(<PyObject*>item)
+        self.size += 1
+        return 0
+
     cdef inline void put(self, PyObject* item) noexcept:
         """Takes the caller's reference. There must be room."""
         self.items[(self.first + self.size) & (self.capacity - 1)] = item

@@ -18,8 +18,8 @@ cdef extern from "support.h":
 
 cdef tuple NO_ARGUMENTS = ()
 
-# The type of `read_stream`, but leaving an exception set.
-ctypedef PyObject* (*TryRead)(Stream) noexcept
+# The type of `read_endpoint`, but leaving an exception set.
+ctypedef PyObject* (*TryRead)(Endpoint) noexcept
 
 
 cdef inline int run_handle(LoopCore core, Handle handle) except -1:
@@ -112,7 +112,7 @@ cdef inline bint call_handle(LoopCore core, Handle handle) except -1:
         count = PyTuple_GET_SIZE(<object>handle.first)
     if enter_context(context) == 0:
         if handle.kind == READ:
-            result = (<TryRead><void*>read_stream)(<Stream>handle.first)
+            result = (<TryRead><void*>read_endpoint)(<Endpoint>handle.first)
         else:
             result = try_call(handle.callback, args, count, <PyObject*>NO_ARGUMENTS)
         exit_context(context)
@@ -170,13 +170,13 @@ cdef object shown_callback(Handle handle):
     """What the tracer names: the program's function, not ours that leads to it."""
     if handle.kind == ACCEPT and handle.first != NULL:
         return (<Acceptor>handle.first).factory
-    if handle.kind != READ or handle.first == NULL:
-        return callback_of(handle)
-    protocol = (<Stream>handle.first).protocol
-    if (<Stream>handle.first).pump is not None:
-        protocol = protocol._app_protocol
-    name = "buffer_updated" if isinstance(protocol, BufferedProtocol) else "data_received"
-    return getattr(protocol, name, callback_of(handle))
+    if handle.kind == READ and handle.first != NULL:
+        return (<Endpoint>handle.first).reading_callback()
+    callback = callback_of(handle)
+    if callback is lose_connection and handle.count == 2:
+        if isinstance(<object>handle.first, Endpoint):
+            return getattr((<Endpoint>handle.first).protocol, "connection_lost", callback)
+    return callback
 
 
 def describe(Handle handle not None):

@@ -1,130 +1,149 @@
 # The compiled halves of the sock_* coroutines.
+#
+# A coroutine waits until its socket is ready and then makes the call itself, so a task that is
+# cancelled has taken nothing from the socket.
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
-from cpython.long cimport PyLong_CheckExact
-from cpython.object cimport PyObject, PyObject_RichCompare
+from cpython.object cimport PyObject
 
-from pylibuv.uv._libuv cimport UV_READABLE
-
-
-def is_plain_call(LoopCore core not None, sock, /):
-    """Whether the functions below may stand in for asyncio's."""
-    return is_plain_socket(sock) and not core.debug
+from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE
 
 
-cdef inline int require_plain_socket(sock) except -1:
-    if not is_plain_socket(sock):
-        raise TypeError(f"sock must be a socket.socket, not {type(sock).__name__}")
-    return 0
+def check_socket(LoopCore core not None, sock, /):
+    if not is_plain_socket(sock) and ssl is not None and isinstance(sock, ssl.SSLSocket):
+        raise TypeError("Socket cannot be of type SSLSocket")
+    if core.debug and sock.gettimeout() != 0:
+        raise ValueError("the socket must be non-blocking")
 
 
 # Each `try_` function returns None if the socket is not ready.
 
 def try_recv(LoopCore core not None, sock, size, /):
-    require_plain_socket(sock)
-    if PyLong_CheckExact(size) and 0 < size <= SCRATCH_SIZE:
-        return receive(core, sock, size, 0)
-    return try_method(core, sock, (sock.recv, size))
+    if is_usual_socket(sock) and small_number(size, MOST_PER_READ) > 0:
+        return receive(core, descriptor_of(sock), size, 0)
+    return try_call_of(sock.recv, size)
 
 
 def try_recv_into(LoopCore core not None, sock, buffer, /):
-    require_plain_socket(sock)
-    cdef Py_ssize_t count = receive_into_object(sock, buffer)
+    if not is_usual_socket(sock):
+        return try_call_of(sock.recv_into, buffer)
+    cdef Py_ssize_t count = read_into_object(sys_receive, descriptor_of(sock), buffer)
     return None if count == WOULD_BLOCK else count
 
 
 def try_recvfrom(LoopCore core not None, sock, size, /):
     """A buffer of the full size for each datagram would cost more than the system call."""
-    if not (PyLong_CheckExact(size) and 0 < size <= SCRATCH_SIZE):
-        return try_method(core, sock, (sock.recvfrom, size))
-    cdef char* scratch = scratch_of(core)
-    found = try_method(core, sock, (sock.recvfrom_into, core.scratch, size))
-    return None if found is None else (scratch[:min(found[0], size)], found[1])
+    cdef Datagram datagram
+    if not (
+        is_usual_socket(sock)
+        and small_number(size, MOST_PER_READ) > 0
+        and is_known_family(family_of(sock))
+    ):
+        return try_call_of(sock.recvfrom, size)
+    datagram.start = core.scratch.for_reading()
+    datagram.size = size
+    if checked(sys_receive_datagrams(descriptor_of(sock), &datagram, 1)) == WOULD_BLOCK:
+        return None
+    return datagram.start[:datagram.size], address_object(&datagram.address)
 
 
-def try_method(LoopCore core not None, sock, tuple call not None, /):
+def try_call_of(method, /, *args):
     try:
-        return call[0](*call[1:])
+        return method(*args)
     except (BlockingIOError, InterruptedError):
         return None
 
 
-def send_now(LoopCore core not None, sock, data, /):
+def send_some(LoopCore core not None, sock, data, /):
     """Returns what is left of `data`, or None if all of it was sent."""
     cdef Py_buffer view
     cdef Py_ssize_t sent
-    require_plain_socket(sock)
+    note_write(core)
     PyObject_GetBuffer(data, &view, PyBUF_SIMPLE)
     try:
-        sent = send_some(core, sock, view.buf, view.len)
-        return None if sent == view.len else memoryview(data).cast("B")[sent:]
+        if is_usual_socket(sock):
+            sent = max(checked(sys_send(descriptor_of(sock), view.buf, view.len)), 0)
+        else:
+            sent = try_call_of(sock.send, data) or 0
+        return None if sent >= view.len else memoryview(data).cast("B")[sent:]
     finally:
         PyBuffer_Release(&view)
 
 
+cdef inline bint is_usual_socket(sock) noexcept:
+    """One that a transport holds bytes for has to be used through its methods."""
+    return type(sock) is Socket or type(sock) is CloseGuard
+
+
+def is_connected(sock, /):
+    cdef Address peer
+    return is_plain_socket(sock) and sys_peer_address(descriptor_of(sock), &peer) == 0
+
+
 @cython.final
-cdef class ReadWait:
-    """Sets `future` to `attempt(loop, sock, argument)` as soon as that is not None."""
+cdef class SocketWait:
+    """As a context manager, a future that is done when the socket is ready, or has been closed."""
 
-    cdef readonly object future
+    cdef object future
     cdef Watcher watcher
-    cdef object attempt
-    cdef object sock
-    cdef object argument
+    cdef int event
 
-    def end(self):
-        if self.watcher is not None and self.watcher.reader is not None:
-            if self.watcher.reader.first == <PyObject*>self:
-                self.watcher.unwatch_or_linger()
+    def __enter__(self):
+        return self.future
+
+    def __exit__(self, kind, error, traceback, /):
+        if self.watcher is not None and self.watcher.calls(self.event, <PyObject*>self):
+            self.watcher.unwatch_or_linger(self.event)
 
 
-def wait_to_read(LoopCore core not None, attempt, sock, argument, /):
-    require_plain_socket(sock)
+def readable(LoopCore core not None, sock, /):
     require_no_transport(core, sock)
-    cdef ReadWait wait = ReadWait.__new__(ReadWait)
+    return wait_for_socket(core, sock, UV_READABLE)
+
+
+def writable(LoopCore core not None, sock, bint of_transport=False, /):
+    if not of_transport:
+        require_no_transport(core, sock)
+    return wait_for_socket(core, sock, UV_WRITABLE)
+
+
+cdef SocketWait wait_for_socket(LoopCore core, sock, int event):
+    cdef SocketWait wait = SocketWait.__new__(SocketWait)
+    cdef Kind kind = READER if event == UV_READABLE else WRITER
     wait.future = new_future(core)
-    wait.attempt = attempt
-    wait.sock = sock
-    wait.argument = argument
-    wait.watcher = watcher_for_socket(core, sock, descriptor_of(sock))
-    wait.watcher.watch(UV_READABLE, make_handle(core, READER, socket_ready, (wait,)))
+    wait.event = event
+    if is_plain_socket(sock) or issubclass(type(sock), Socket):
+        wait.watcher = watcher_for_socket(core, sock)
+        wait.watcher.guard()
+    else:
+        wait.watcher = watcher_for_file(core, sock)
+    wait.watcher.watch(event, make_handle(core, kind, socket_ready, (wait,), None))
     return wait
 
 
-def socket_ready(ReadWait wait not None, /):
-    if wait.future.done():  # cancelled, so the data is left for the next call
-        return
-    try:
-        result = wait.attempt(wait.watcher.core, wait.sock, wait.argument)
-    except (SystemExit, KeyboardInterrupt):
-        raise
-    except BaseException as error:
-        wait.future.set_exception(error)
-    else:
-        if result is not None:
-            wait.future.set_result(result)
+def socket_ready(SocketWait wait not None, /):
+    if not wait.future.done():
+        wait.future.set_result(None)
 
 
-@cython.final
-@cython.internal
-cdef class CloseAlarm:
-    """Stands for the zero in a socket's `_io_refs` while its watcher lingers.
+cdef int end_socket_wait(Watcher watcher, int event) except -1:
+    """The coroutine's next try finds that the socket is closed. From any thread."""
+    cdef Handle handle = watcher.handle_for(event)
+    if handle is None or handle.first == NULL or type(<object>handle.first) is not SocketWait:
+        return 0
+    wait = <object>handle.first
+    watcher.unwatch(event)
+    if watcher.core.is_open:
+        watcher.core.call_soon_threadsafe(socket_ready, wait)
+    return 0
 
-    A task that has read from a socket mostly reads again in the same turn, so the descriptor is
-    left with the kernel's poller until the turn ends. But it has to be taken out before it is
-    closed: if another process has a copy, it could never be. `socket.close` compares
-    `_io_refs` with zero first, and so tells us in time.
-    """
 
-    cdef Watcher watcher
-
-    def __richcmp__(self, other, int operator):
-        self.ring()
-        return PyObject_RichCompare(0, other, operator)
-
-    def __add__(self, other):
-        self.ring()
-        return other
-
-    cdef int ring(self) except -1:
-        return self.watcher is not None and self.watcher.stop_lingering()
+def after_next_poll(LoopCore core not None, /):
+    """A future that is done when a descriptor that is ready already would have been found so."""
+    cdef SocketWait wait = SocketWait.__new__(SocketWait)
+    cdef PyObject* argument = <PyObject*>wait
+    check_open(core)
+    wait.future = new_future(core)
+    # Due timers come right after the descriptors in a turn.
+    set_timer(core, 0, False, socket_ready, &argument, 1, None)
+    return wait.future

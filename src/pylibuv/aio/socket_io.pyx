@@ -1,99 +1,137 @@
-# Reading and writing a socket that is ready. None of these calls can block, so the GIL stays.
-#
-# They ask the socket object for its descriptor each time: if the program has closed it, the
-# number may by now be another file's.
-from cpython.bytearray cimport PyByteArray_AS_STRING
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
-from libc.errno cimport EAGAIN, EINTR, errno
-from libc.string cimport memcpy, memset
-from posix.uio cimport iovec
+# Socket objects, and reading from their descriptors. No such read can block, so the GIL stays.
+import _socket
 
+cimport cython
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+from libc.string cimport memcpy
 
-cdef extern from "support.h" nogil:
-    int MSG_DONTWAIT, MSG_NOSIGNAL
+from pylibuv.aio import _stdlib
 
-    cdef struct msghdr:
-        iovec* msg_iov
-        size_t msg_iovlen
-
-    ssize_t recv(int fd, void* buffer, size_t size, int flags)
-    ssize_t recvmsg(int fd, msghdr* message, int flags)
-    ssize_t send(int fd, const void* buffer, size_t size, int flags)
-    ssize_t sendmsg(int fd, const msghdr* message, int flags)
 
 cdef enum:
-    SCRATCH_SIZE = 262144  # what asyncio reads at most
+    MOST_PER_READ = 262144  # as in asyncio
     LARGE_READ = 16384
-    WOULD_BLOCK = -2
+    SMALL_PLAINTEXT = 65536
+
+cdef object Socket = _stdlib.Socket
+# socket.socket wraps these three in Python code.
+cdef object initialise_socket = _socket.socket.__init__
+cdef object family_of = _socket.socket.family.__get__
+cdef object type_of = _socket.socket.type.__get__
 
 
-cdef inline Py_ssize_t outcome(Py_ssize_t count) except -1:
-    if count >= 0:
-        return count
-    if errno == EAGAIN or errno == EINTR:
-        return WOULD_BLOCK
-    raise os_error(errno)
+cdef inline bint is_plain_socket(sock) noexcept:
+    """A subclass may have its own send and recv, which compiled code would pass by."""
+    return type(sock) is Socket or is_guarded_plain_socket(sock)
 
 
-cdef inline char* scratch_of(LoopCore core) except NULL:
-    if core.scratch is None:
-        core.scratch = bytearray(SCRATCH_SIZE)
-    return PyByteArray_AS_STRING(core.scratch)
+cdef object socket_around(int fd, int family, int proto):
+    """Takes a connected, non-blocking descriptor, unless it raises."""
+    sock = Socket.__new__(Socket)
+    sock._io_refs = 0
+    sock._closed = False
+    initialise_socket(sock, family, SOCK_STREAM | NONBLOCKING_TYPE, proto, fd)
+    if not NONBLOCKING_TYPE:
+        sock.setblocking(False)
+    return sock
 
 
-cdef inline Py_ssize_t receive_into(sock, void* buffer, Py_ssize_t size) except -1:
-    return outcome(recv(descriptor_of(sock), buffer, size, MSG_DONTWAIT))
+cdef object address_or_none(sock, str method):
+    try:
+        return getattr(sock, method)()
+    except OSError:
+        return None
 
 
-cdef inline bytes receive(LoopCore core, sock, Py_ssize_t most, Py_ssize_t expected):
-    """Up to `most` bytes, or None if there are none yet. `most` is at most SCRATCH_SIZE."""
-    cdef char* scratch = scratch_of(core)
-    cdef Py_ssize_t count
+@cython.final
+@cython.internal
+cdef class Scratch:
+    """Memory that a loop lends to whichever connection is at work. Only used pages are resident."""
+
+    cdef char* memory
+    cdef size_t size
+    cdef Buffer records  # for TLS to encrypt into
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.memory)
+        buffer_free(&self.records)
+
+    cdef inline char* at_least(self, size_t size) except NULL:
+        if size > self.size:
+            self.renew(size)
+        return self.memory
+
+    cdef int renew(self, size_t size) except -1:
+        PyMem_RawFree(self.memory)
+        self.memory = <char*>PyMem_RawMalloc(size)
+        self.size = 0 if self.memory == NULL else size
+        if self.memory == NULL:
+            raise MemoryError
+        return 0
+
+    cdef inline char* for_reading(self) except NULL:
+        return self.at_least(MOST_PER_READ + SMALL_PLAINTEXT)
+
+    cdef inline char* for_plaintext(self) except NULL:
+        """Apart from `for_reading`, which holds the records meanwhile."""
+        return self.for_reading() + MOST_PER_READ
+
+
+cdef inline Py_ssize_t checked(Py_ssize_t outcome) except? -1:
+    """What a `sys_` call returned, if that was a count or WOULD_BLOCK."""
+    if outcome < 0 and outcome != WOULD_BLOCK:
+        raise os_error(-outcome)
+    return outcome
+
+
+cdef inline bytes receive(LoopCore core, int fd, Py_ssize_t most, Py_ssize_t expected):
+    """Up to `most` bytes, or None if there are none yet. `most` is at most MOST_PER_READ."""
+    cdef char* scratch = core.scratch.for_reading()
     if expected >= LARGE_READ:
-        return receive_large(sock, scratch, most, min(expected, most))
-    count = receive_into(sock, scratch, most)
+        return receive_large(fd, scratch, most, min(expected, most))
+    cdef Py_ssize_t count = checked(sys_receive(fd, scratch, most))
     return None if count == WOULD_BLOCK else PyBytes_FromStringAndSize(scratch, count)
 
 
-cdef bytes receive_large(sock, char* scratch, Py_ssize_t most, Py_ssize_t expected):
+cdef bytes receive_large(int fd, char* scratch, Py_ssize_t most, Py_ssize_t expected):
     """Reads straight into the result, so that a read of the expected size is not copied."""
     cdef bytes data = PyBytes_FromStringAndSize(NULL, expected)
-    cdef iovec[2] parts
-    cdef msghdr message
-    parts[0] = iovec(PyBytes_AS_STRING(data), expected)
-    parts[1] = iovec(scratch, most - expected)
-    memset(&message, 0, sizeof(message))
-    message.msg_iov = parts
-    message.msg_iovlen = 2
-    cdef Py_ssize_t count = outcome(recvmsg(descriptor_of(sock), &message, MSG_DONTWAIT))
+    cdef Part[2] parts
+    parts[0] = sys_part(PyBytes_AS_STRING(data), expected)
+    parts[1] = sys_part(scratch, most - expected)
+    cdef Py_ssize_t count = checked(sys_receive_parts(fd, parts, 2))
     if count <= expected:
-        return None if count == WOULD_BLOCK else data if count == expected else data[:count]
+        return None if count == WOULD_BLOCK else shortened(data, count)
     cdef bytes whole = PyBytes_FromStringAndSize(NULL, count)
     memcpy(PyBytes_AS_STRING(whole), PyBytes_AS_STRING(data), expected)
     memcpy(PyBytes_AS_STRING(whole) + expected, scratch, count - expected)
     return whole
 
 
-cdef inline Py_ssize_t send_some(LoopCore core, sock, const void* data, size_t size) except -1:
-    core.quiet_polls = 0
-    return max(outcome(send(descriptor_of(sock), data, size, MSG_DONTWAIT | MSG_NOSIGNAL)), 0)
+cdef bytes shortened(bytes fresh, Py_ssize_t size):
+    """The first `size` bytes of a large object that nobody else has seen."""
+    if size < len(fresh) - len(fresh) // 4:
+        return fresh[:size]
+    cut_bytes(fresh, size)
+    return fresh
 
 
-cdef enum:
-    MOST_CHUNKS_PER_SEND = 1024
+ctypedef Py_ssize_t (*SystemRead)(int fd, void* buffer, size_t size) noexcept nogil
 
 
-cdef Py_ssize_t send_chunks(LoopCore core, sock, Ring chunks, size_t skipped) except -1:
-    """One vectored write of `bytes` objects, less the first `skipped` bytes."""
-    cdef iovec[MOST_CHUNKS_PER_SEND] parts
-    cdef msghdr message
-    cdef size_t index
-    memset(&message, 0, sizeof(message))
-    message.msg_iov = parts
-    message.msg_iovlen = min(chunks.size, <size_t>MOST_CHUNKS_PER_SEND)
-    for index in range(message.msg_iovlen):
-        parts[index].iov_base = PyBytes_AS_STRING(<object>chunks.at(index)) + skipped
-        parts[index].iov_len = PyBytes_GET_SIZE(<object>chunks.at(index)) - skipped
-        skipped = 0
-    core.quiet_polls = 0
-    return max(outcome(sendmsg(descriptor_of(sock), &message, MSG_DONTWAIT | MSG_NOSIGNAL)), 0)
+cdef Py_ssize_t read_into_object(SystemRead read, int fd, buffer) except? -1:
+    cdef Py_buffer view
+    try:
+        PyObject_GetBuffer(buffer, &view, PyBUF_WRITABLE)
+    except (BufferError, TypeError):
+        raise TypeError(unwritable(buffer)) from None
+    try:
+        return checked(read(fd, view.buf, view.len)) if view.len else 0
+    finally:
+        PyBuffer_Release(&view)
+
+
+cdef str unwritable(buffer):
+    return f"the buffer must be a read-write bytes-like object, not {type(buffer).__name__}"

@@ -1,118 +1,88 @@
-# A connected TCP or Unix socket. Its steps, and the turns they fall in, are those of asyncio.
-import asyncio
+# An endpoint that carries a stream of bytes: a TCP or Unix connection, or the base of a pipe.
+import _socket
 
 cimport cython
-from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
-from cpython.bytes cimport (
-    PyBytes_AS_STRING,
-    PyBytes_CheckExact,
-    PyBytes_FromStringAndSize,
-    PyBytes_GET_SIZE,
-)
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.object cimport PyObject
-
-from pylibuv.aio import _stdlib
+from libc.errno cimport ENOTCONN
 
 from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE
 
 
-cdef object BufferedProtocol = asyncio.BufferedProtocol
+cdef enum:
+    MOST_CHUNKS_PER_SEND = 1024
+
+cdef str READ_FAILED = "Fatal read error on socket transport"
+cdef str WRITE_FAILED = "Fatal write error on socket transport"
 
 # The type of `receive`, but leaving an exception set, which saves a `try` block.
-ctypedef PyObject* (*TryReceive)(LoopCore, object, Py_ssize_t, Py_ssize_t) noexcept
+ctypedef PyObject* (*TryReceive)(LoopCore, int, Py_ssize_t, Py_ssize_t) noexcept
 
 
-@cython.final
 @cython.internal
-@cython.no_gc_clear  # __dealloc__ needs the watcher
-cdef class Stream:
-    """The state and the work of a `SocketTransport`."""
-
-    cdef LoopCore core
-    cdef object transport  # this, the protocol and the server are None after connection_lost
-    cdef object protocol
-    cdef object server
-    cdef object sock
-    cdef Watcher watcher
-    cdef TlsPump pump
-    cdef Ring unsent  # `bytes` objects; None while there is none
-    cdef object empty_waiter  # sendfile's
-    cdef dict extra
-    cdef Py_ssize_t unsent_size
-    cdef Py_ssize_t sent_of_first
-    cdef sockaddr_in6 peer  # of an accepted connection
-    cdef int most_per_read
+@cython.no_gc_clear
+cdef class Stream(Endpoint):
+    cdef Acceptor acceptor  # that it came from, until it is released
+    cdef Hold* hold  # for the rest of the turn, once it has held bytes
+    cdef object sending_file  # during sendfile, a future that is done when the backlog has gone
+    cdef Py_ssize_t sent_of_first  # of the backlog's first chunk
+    cdef InetAddress peer  # with no family, the peer's name is in `extra`
     cdef int last_read
-    cdef int lost  # and then how many writes came too late
-    cdef unsigned char closing
-    cdef unsigned char paused
+    cdef unsigned short proto  # this and `family` are for `socket_of_accepted`
+    cdef unsigned short family
+    cdef unsigned char is_holding
+    cdef unsigned char may_join
     cdef unsigned char wrote_eof
-    cdef unsigned char fills_buffers
-    cdef unsigned char described
-
-    def __dealloc__(self):
-        self.disown_descriptor()
-
-    cdef int start(self, protocol, waiter) except -1:
-        self.set_protocol(protocol)
-        self.transport = transport_around(self)
-        server, self.server = self.server, None
-        if server is not None:
-            if _stdlib.SERVER_KNOWS_TRANSPORTS:
-                server._attach(self.transport)
-            else:
-                server._attach()
-        self.server = server
-        self.watcher.stream = <PyObject*>self
-        set_nodelay(self.sock)
-        call_soon_with(self.core, protocol.connection_made, (self.transport,))
-        call_soon_with(self.core, start_reading, (self,))
-        if waiter is not None:
-            call_soon_with(self.core, _stdlib.set_result_unless_cancelled, (waiter, None))
-        return 0
-
-    cdef void disown_descriptor(self) noexcept:
-        if self.watcher is not None and self.watcher.stream == <PyObject*>self:
-            self.watcher.stream = NULL
 
     cdef int set_protocol(self, protocol) except -1:
-        self.fills_buffers = isinstance(protocol, BufferedProtocol)
-        self.pump = pump_for(self, protocol) if self.fills_buffers else None
-        self.protocol = protocol
+        self.flush()  # the bytes may wait for the earlier protocol to encrypt them
+        Channel.set_protocol(self, protocol)
+        self.reads_directly = (
+            self.is_plain and not self.fills_buffers and type(protocol) is not TlsLayer
+        )
         return 0
 
-    cdef dict extra_info(self):
-        """Filled on first use, since it would be most of an idle connection's memory."""
-        if self.extra is None:
-            self.extra = {"peername": address_from(&self.peer)}
-        if not self.described:
-            self.described = True
-            self.extra["socket"] = _stdlib.TransportSocket(self.sock)
-            self.extra["sockname"] = address_or_none(self.sock, "getsockname")
-        return self.extra
+    cdef object reading_callback(self):
+        cdef Channel top = self
+        while type(top.protocol) is TlsLayer:
+            top = <Channel>top.protocol
+        name = "buffer_updated" if top.fills_buffers else "data_received"
+        return getattr(top.protocol, name, read_ready)
 
-    cdef int watch(self, int event) except -1:
-        cdef Watcher watcher = watcher_for_socket(self.core, self.sock, self.watcher.fd)
-        cdef Kind kind = READ if event == UV_READABLE else WRITE
-        callback = read_ready if event == UV_READABLE else write_ready
-        return watcher.watch(event, make_handle(self.core, kind, callback, (self,)))
+    # How a subclass reaches its file. The first two return None and WOULD_BLOCK for no data.
 
-    cdef bint is_watching(self, int event) noexcept:
-        cdef Handle handle = self.watcher.reader if event == UV_READABLE else self.watcher.writer
-        return handle is not None and handle.first == <PyObject*>self
+    cdef object receive(self):
+        return receive(self.core, self.descriptor(), self.most_per_read, self.last_read)
 
-    cdef int unwatch(self, int event) except -1:
-        return self.is_watching(event) and self.watcher.unwatch(event)
+    cdef Py_ssize_t receive_into(self, buffer) except? -1:
+        return read_into_object(sys_receive, self.descriptor(), buffer)
+
+    cdef Py_ssize_t transmit(self, Part* parts, int count) except? -1:
+        return checked(sys_send_parts(self.descriptor(), parts, count))
+
+    cdef int end_sending(self) except -1:
+        cdef int outcome = sys_end_sending(self.descriptor())
+        # After a reset, data that came before it can still be read, and the read will tell.
+        if outcome < 0 and outcome != -ENOTCONN:
+            self.fail(os_error(-outcome), WRITE_FAILED)
+        return 0
+
+    cdef int protocol_failed(self, error, str method) except -1:
+        return self.fail(error, f"Fatal error: protocol.{method}() call failed.")
 
     # Reading
 
-    cdef inline int read(self) except -1:
-        cdef PyObject* call[2]
+    @cython.final
+    cdef inline int read_directly(self) except -1:
+        if self.is_holding:  # an error of those writes comes before whatever is read
+            self.flush()
+        if self.lost:
+            return 0
         cdef PyObject* data = (<TryReceive><void*>receive)(
-            self.core, self.sock, self.most_per_read, self.last_read
+            self.core, self.descriptor(), self.most_per_read, self.last_read
         )
         if data == NULL:
-            return self.fail_with_pending("Fatal read error on socket transport")
+            return self.fail(pending_error(), READ_FAILED)
         if data == <PyObject*>None:
             drop(data)
             return 0
@@ -120,353 +90,431 @@ cdef class Stream:
         if self.last_read == 0:
             drop(data)
             return self.read_eof()
-        protocol = self.protocol
-        call[0] = <PyObject*>protocol
-        call[1] = data
-        cdef PyObject* result = try_method_call("data_received", call, 2, NULL)
+        cdef PyObject* result = try_data_received(self.protocol, data)
         drop(data)
         if result == NULL:
-            return self.fail_with_pending("Fatal error: protocol.data_received() call failed.")
+            return self.protocol_failed(pending_error(), "data_received")
         drop(result)
         return 0
 
+    cdef int read(self) except -1:
+        if self.is_holding:
+            self.flush()
+        if self.lost:
+            return 0
+        if self.fills_buffers:
+            return self.read_into_buffer()
+        if self.is_plain and type(self.protocol) is TlsLayer:
+            return self.read_records(self.protocol)
+        try:
+            data = self.receive()
+        except BaseException as error:
+            return self.fail(error, READ_FAILED)
+        if not data:
+            return data is not None and self.read_eof()
+        try:
+            self.protocol.data_received(data)
+        except BaseException as error:
+            self.protocol_failed(error, "data_received")
+        return 0
+
+    @cython.final
     cdef int read_into_buffer(self) except -1:
         cdef Py_ssize_t count
-        step = "Fatal error: protocol.get_buffer() call failed."
         try:
             buffer = self.protocol.get_buffer(-1)
             if not len(buffer):
                 raise RuntimeError("get_buffer() returned an empty buffer")
-            step = "Fatal read error on socket transport"
-            count = receive_into_object(self.sock, buffer)
-            if count > 0:
-                step = "Fatal error: protocol.buffer_updated() call failed."
-                self.protocol.buffer_updated(count)
-        except (SystemExit, KeyboardInterrupt):
-            raise
         except BaseException as error:
-            return self.fail(error, step)
-        return self.read_eof() if count == 0 else 0
-
-    cdef int read_into_pump(self, TlsPump pump) except -1:
-        cdef Py_ssize_t count
-        step = "Fatal read error on socket transport"
+            return self.fail(error, "Fatal error: protocol.get_buffer() call failed.")
         try:
-            count = receive_into(self.sock, scratch_of(self.core), SCRATCH_SIZE)
-            if count > 0:
-                step = "Fatal error: protocol.buffer_updated() call failed."
-                pump.feed(scratch_of(self.core), count)
-        except (SystemExit, KeyboardInterrupt):
-            raise
+            count = self.receive_into(buffer)
         except BaseException as error:
-            return self.fail(error, step)
-        return self.read_eof() if count == 0 else 0
+            return self.fail(error, READ_FAILED)
+        if count <= 0:
+            return count == 0 and self.read_eof()
+        try:
+            self.protocol.buffer_updated(count)
+        except BaseException as error:
+            self.protocol_failed(error, "buffer_updated")
+        return 0
+
+    @cython.final
+    cdef inline int read_records(self, TlsLayer layer) except -1:
+        cdef char* scratch = self.core.scratch.for_reading()
+        cdef Py_ssize_t count = sys_receive(self.descriptor(), scratch, self.most_per_read)
+        if count > 0:
+            return layer.feed(scratch, count)
+        if count == 0:
+            return self.read_eof()
+        return count != WOULD_BLOCK and self.fail(os_error(-count), READ_FAILED)
 
     cdef int read_eof(self) except -1:
         self.log("%r received EOF")
         try:
             keep_open = self.protocol.eof_received()
-        except (SystemExit, KeyboardInterrupt):
-            raise
         except BaseException as error:
-            return self.fail(error, "Fatal error: protocol.eof_received() call failed.")
+            return self.protocol_failed(error, "eof_received")
         if keep_open:
             return self.unwatch(UV_READABLE)
         if self.transport is not None:
             self.transport.close()
         return 0
 
-    cdef int pause_reading(self) except -1:
-        if not (self.closing or self.paused):
-            self.paused = True
-            self.unwatch(UV_READABLE)
-            self.log("%r pauses reading")
-        return 0
-
-    cdef int resume_reading(self) except -1:
-        if self.paused and not self.closing:
-            self.paused = False
-            self.watch(UV_READABLE)
-            self.log("%r resumes reading")
-        return 0
-
     # Writing
 
-    cdef inline int write(self, data) except -1:
-        if PyBytes_CheckExact(data):
-            return self.write_from(<bytes>data, PyBytes_AS_STRING(data), PyBytes_GET_SIZE(data))
-        return self.write_buffer(data)
+    cdef int write_from(self, bytes owner, const char* start, Py_ssize_t size) except -1:
+        return self.write_bytes(owner, start, size)
 
-    cdef int write_buffer(self, data) except -1:
-        cdef Py_buffer view
-        if not isinstance(data, (bytes, bytearray, memoryview)):
-            _stdlib.refuse_data(data)
-        try:
-            PyObject_GetBuffer(data, &view, PyBUF_SIMPLE)
-        except BufferError:  # not contiguous
-            return self.write(bytes(data))
-        try:
-            return self.write_from(None, <const char*>view.buf, view.len)
-        finally:
-            PyBuffer_Release(&view)
-
-    cdef inline int write_from(self, bytes owner, const char* start, Py_ssize_t size) except -1:
-        """What cannot be sent at once is kept as `owner`, or copied if that is None."""
-        cdef Py_ssize_t sent = 0
-        if self.refuses_writes():
+    @cython.final
+    cdef inline int write_bytes(self, bytes owner, const char* start, Py_ssize_t size) except -1:
+        if self.wrote_eof or self.sending_file is not None:
             self.refuse("write")
-        if size == 0:
-            return 0
+        if size:
+            self.put(owner, start, size)
+        return self.maybe_pause_protocol()
+
+    @cython.final
+    cdef inline int put(self, bytes owner, const char* start, Py_ssize_t size) except -1:
+        """Hold, send or keep the bytes. No callback of the program's is called."""
+        cdef Py_ssize_t sent = 0
         if self.lost:
-            return self.write_too_late()
+            return self.write_too_late("socket.send() raised exception.")
         if self.unsent is None:
-            try:
-                sent = send_some(self.core, self.sock, start, size)
-            except OSError as error:
-                return self.fail(error, "Fatal write error on socket transport")
-            if sent == size:
+            if may_hold(self.core, size) and self.try_to_hold(start, size, NULL):
                 return 0
-            self.watch(UV_WRITABLE)
-        if owner is None:
-            self.keep(PyBytes_FromStringAndSize(start + sent, size - sent), 0)
-        else:
-            self.keep(owner, sent)
-        self.transport._maybe_pause_protocol()
-        return 0
+            self.core.joiner.writes += 1
+            note_write(self.core)
+            if self.is_plain and not self.is_holding:
+                sent = sys_send(self.descriptor(), start, size)
+                if sent == size:
+                    return 0
+                sent = self.amount_sent(sent)
+            else:
+                sent = self.send_otherwise(start, size)
+        return 0 if sent == size or self.lost else self.keep_rest(owner, start, size, sent)
 
-    cdef int write_lines(self, lines) except -1:
-        if self.refuses_writes():
-            self.refuse("writelines")
-        cdef list chunks = [
-            line if PyBytes_CheckExact(line) else bytes(memoryview(line)) for line in lines or ()
-        ]
-        if not any(chunks):
-            return 0
-        if self.lost:
-            return self.write_too_late()
-        cdef bint was_waiting = self.unsent is not None
-        for chunk in chunks:
-            if chunk:
-                self.keep(chunk, 0)
-        if not was_waiting and self.send_unsent() and self.unsent is not None:
-            self.watch(UV_WRITABLE)
-        if self.unsent is not None:
-            self.transport._maybe_pause_protocol()
-        return 0
+    @cython.final
+    cdef Py_ssize_t send_otherwise(self, const char* start, Py_ssize_t size) except -1:
+        cdef Part part = sys_part(start, size)
+        if self.is_holding:
+            return self.send_held(start, size)
+        return self.try_to_transmit(&part, 1)
 
-    cdef int keep(self, bytes chunk, Py_ssize_t sent) except -1:
-        with cython.critical_section(self):
-            if self.unsent is None:
-                self.unsent = Ring.__new__(Ring)
-                self.sent_of_first = sent
-            self.unsent.push(chunk)
-            self.unsent_size += len(chunk) - sent
-        return 0
-
-    cdef bint send_unsent(self) except -1:
-        """False if that failed, and so ended the connection."""
-        cdef Py_ssize_t sent
+    @cython.final
+    cdef Py_ssize_t try_to_transmit(self, Part* parts, int count) except -1:
         try:
-            with cython.critical_section(self):
-                if self.unsent is None:
-                    return True
-                sent = send_chunks(self.core, self.sock, self.unsent, self.sent_of_first)
-                self.unsent_size -= sent
-                sent += self.sent_of_first
-                while self.unsent.size and sent >= PyBytes_GET_SIZE(<object>self.unsent.at(0)):
-                    sent -= PyBytes_GET_SIZE(<object>self.unsent.at(0))
-                    drop(self.unsent.take_first())
-                self.sent_of_first = sent
-                if self.unsent.size == 0:
-                    self.unsent = None
-        except OSError as error:
-            self.fail(error, "Fatal write error on socket transport")
-            self.end_wait_for_empty(error)
-            return False
-        return True
+            return max(self.transmit(parts, count), 0)
+        except BaseException as error:
+            self.fail_to_write(error)
+            return 0
+
+    @cython.final
+    cdef Py_ssize_t amount_sent(self, Py_ssize_t outcome) except -1:
+        if outcome < 0 and outcome != WOULD_BLOCK:
+            self.fail_to_write(os_error(-outcome))
+        return max(outcome, 0)
+
+    @cython.final
+    cdef int fail_to_write(self, error) except -1:
+        self.fail(error, WRITE_FAILED)
+        return self.end_wait_for_backlog(error)
+
+    @cython.final
+    cdef int keep_rest(
+        self, bytes owner, const char* start, Py_ssize_t size, Py_ssize_t sent
+    ) except -1:
+        if owner is None:
+            owner = PyBytes_FromStringAndSize(start + sent, size - sent)
+        if self.unsent is None:
+            self.sent_of_first = len(owner) - (size - sent)
+        return self.keep(owner, size - sent)
+
+    cdef int write_lines(self, list chunks) except -1:
+        cdef Py_ssize_t size = 0
+        cdef bint was_waiting
+        cdef bytes chunk
+        if self.wrote_eof or self.sending_file is not None:
+            self.refuse("writelines")
+        for chunk in chunks:
+            size += len(chunk)
+        if size <= LARGEST_HELD_WRITE or not self.is_plain:
+            return self.write(b"".join(chunks))
+        self.flush()
+        if self.lost:
+            return self.write_too_late("socket.send() raised exception.")
+        with cython.critical_section(self):
+            was_waiting = self.unsent is not None
+            if not was_waiting:
+                self.unsent = Ring.__new__(Ring)
+                self.sent_of_first = 0
+            for chunk in chunks:
+                if chunk:
+                    self.unsent.push(chunk)
+                    self.unsent_size += len(chunk)
+        if not was_waiting:
+            self.core.joiner.writes += 1
+            self.send_unsent()
+            if self.unsent is not None:
+                self.watch(UV_WRITABLE)
+        return self.maybe_pause_protocol()
+
+    @cython.final
+    cdef int send_unsent(self) except -1:
+        cdef Part[MOST_CHUNKS_PER_SEND] parts
+        cdef Py_ssize_t sent, skipped
+        cdef size_t index, count
+        cdef Ring chunks  # keeps them alive if `transmit` lets anyone abort
+        note_write(self.core)
+        with cython.critical_section(self):
+            chunks, skipped = self.unsent, self.sent_of_first
+            if chunks is None:
+                return 0
+            count = min(chunks.size, <size_t>MOST_CHUNKS_PER_SEND)
+            for index in range(count):
+                parts[index] = sys_part(
+                    PyBytes_AS_STRING(<object>chunks.at(index)) + skipped,
+                    PyBytes_GET_SIZE(<object>chunks.at(index)) - skipped,
+                )
+                skipped = 0
+            sent = self.try_to_transmit(parts, count)
+            if self.unsent is not chunks:
+                return 0
+            self.unsent_size -= sent
+            sent += self.sent_of_first
+            while chunks.size and sent >= PyBytes_GET_SIZE(<object>chunks.at(0)):
+                sent -= PyBytes_GET_SIZE(<object>chunks.at(0))
+                drop(chunks.take_first())
+            self.sent_of_first = sent
+            if chunks.size == 0:
+                self.unsent = None
+        return 0
 
     cdef int continue_writing(self) except -1:
-        if not self.send_unsent():
-            return 0
-        self.transport._maybe_resume_protocol()  # which may write more, or close
-        if self.unsent is not None:
-            return 0
-        self.unwatch(UV_WRITABLE)
-        self.end_wait_for_empty(None)
-        if self.closing and not self.lost:
-            self.lost = 1
-            self.finish(None)
-        elif self.wrote_eof and not self.lost:
-            self.shut_down_writing()
+        self.send_unsent()
+        self.maybe_resume_protocol()  # which may write more, or close
+        self.flush()
+        if self.unsent is None and not self.lost:
+            self.end_wait_for_backlog(None)
+            if not self.finish_closing() and self.wrote_eof:
+                self.end_sending()
         return 0
 
     cdef int write_eof(self) except -1:
+        self.flush()
         if not (self.closing or self.wrote_eof):
             self.wrote_eof = True
             if self.unsent is None:
-                self.shut_down_writing()
+                note_write(self.core)
+                self.end_sending()
         return 0
 
-    cdef int shut_down_writing(self) except -1:
-        self.core.quiet_polls = 0
-        self.sock.shutdown(SHUT_WR)
-        return 0
-
-    cdef inline bint refuses_writes(self) noexcept:
-        return self.wrote_eof or self.empty_waiter is not None
-
+    @cython.final
     cdef int refuse(self, str method) except -1:
         if self.wrote_eof:
             raise RuntimeError(f"Cannot call {method}() after write_eof()")
         raise RuntimeError(f"unable to {method}; sendfile is in progress")
 
-    cdef int write_too_late(self) except -1:
-        if self.lost >= _stdlib.constants.LOG_THRESHOLD_FOR_CONNLOST_WRITES:
-            _stdlib.logger.warning("socket.send() raised exception.")
-        else:
-            self.lost += 1
-        return 0
-
-    cdef int end_wait_for_empty(self, error) except -1:
-        if self.empty_waiter is not None and not self.empty_waiter.done():
+    @cython.final
+    cdef int end_wait_for_backlog(self, error) except -1:
+        if self.sending_file is not None and not self.sending_file.done():
             if error is None:
-                self.empty_waiter.set_result(None)
+                self.sending_file.set_result(None)
             else:
-                self.empty_waiter.set_exception(error)
+                self.sending_file.set_exception(error)
         return 0
 
-    # Closing
+    # Held bytes. The backlog is empty while there are any.
 
-    cdef int close(self) except -1:
-        if not self.closing:
-            self.closing = True
-            self.unwatch(UV_READABLE)
-            if self.unsent is None:
-                self.abort(None)
-        return 0
-
-    cdef int abort(self, error) except -1:
-        if self.lost:
-            return 0
-        self.lost = 1
-        self.closing = True
+    @cython.final
+    cdef inline bint try_to_hold(self, const char* start, Py_ssize_t size, Wire* tls) except -1:
+        cdef Py_ssize_t most = min(self.high_water, <Py_ssize_t>MOST_HELD)
+        cdef bint held = False
+        if not self.may_join or size > most:
+            return False
+        if self.core.joiner.held_size > MOST_HELD_IN_ALL:
+            self.core.joiner.flush()
         with cython.critical_section(self):
-            self.unsent = None
-            self.unsent_size = 0
-        self.unwatch(UV_WRITABLE)
-        self.unwatch(UV_READABLE)
-        return call_soon_with(self.core, self.transport._call_connection_lost, (error,))
+            if self.is_holding or self.begin_holding():
+                held = hold_append(self.core.joiner.holder, self.hold, start, size, most, tls)
+        if held:
+            self.core.joiner.writes += 1
+            self.core.joiner.held_size += size
+            note_write(self.core)
+        return held
 
-    cdef int fail(self, error, message) except -1:
-        if not isinstance(error, OSError):
-            self.core.call_exception_handler({
-                "message": message,
-                "exception": error,
-                "transport": self.transport,
-                "protocol": self.protocol,
-            })
-        elif self.core.debug:
-            _stdlib.logger.debug("%r: %s", self.transport, message, exc_info=error)
-        return self.abort(error)
+    @cython.final
+    cdef bint begin_holding(self) except -1:
+        if self.hold == NULL:
+            self.hold = self.core.joiner.hold_for(self)
+        cdef int fd = self.descriptor()
+        if self.hold == NULL or fd < 0 or self.lost or self.unsent is not None:
+            return False
+        cdef bint is_shared = self.file is not None and reference_count(<PyObject*>self.file) > 1
+        if is_shared:
+            # The program has the socket object too. It may use it, or close it in ways that no
+            # guard hears of, so the bytes wait on a descriptor of our own.
+            fd = sys_duplicate(fd) if type(self.file) is Socket else -1
+            if fd < 0:
+                return False
+        hold_begin(self.core.joiner.holder, self.hold, fd, is_shared, wire_encrypt_held)
+        self.is_holding = True
+        if is_shared:
+            guard_use(self.file, self)
+        return True
 
-    cdef int fail_with_pending(self, str message) except -1:
-        try:
-            raise_pending()
-        except (SystemExit, KeyboardInterrupt):
-            raise
-        except BaseException as error:
-            return self.fail(error, message)
-
-    cdef int finish(self, error) except -1:
-        if self.transport is None:
-            return 0
-        try:
-            self.protocol.connection_lost(error)
-        finally:
-            self.release()
-            if self.empty_waiter is not None:
-                self.end_wait_for_empty(ConnectionError("Connection is closed by peer"))
+    cdef int flush(self) except -1:
+        if self.is_holding:
+            self.send_held(NULL, 0)
         return 0
+
+    @cython.final
+    cdef Py_ssize_t send_held(self, const char* more, Py_ssize_t size) except -1:
+        """Sends the held bytes and `more` together, and returns how much of `more` went."""
+        cdef Py_ssize_t outcome, held
+        cdef bytes refused = None
+        with cython.critical_section(self):
+            if not self.is_holding:
+                return 0
+            self.is_holding = False
+            outcome = hold_finish(
+                self.core.joiner.holder, self.hold, self.descriptor(), more, size
+            )
+            held = self.hold.wire.size
+            try:
+                if held:
+                    refused = self.hold.wire.start[:held]
+            finally:
+                hold_clear(self.hold)
+            if self.file is not None:
+                unguard_use(self.file)
+        if outcome < 0:
+            self.fail_to_write(os_error(-outcome))
+        elif refused is not None:
+            self.keep_rest(refused, refused, held, 0)
+        return max(outcome, 0)
+
+    @cython.final
+    cdef int give_up_hold(self) except -1:
+        with cython.critical_section(self):
+            try:
+                self.flush()
+            finally:
+                self.hold = NULL
+        return 0
+
+    cdef int number_given_out(self) except -1:
+        """We would not hear of what is done through it."""
+        self.may_join = False
+        return self.flush()
+
+    # The socket
+
+    @cython.final
+    cdef bint has_unacknowledged_bytes(self) noexcept:
+        return sys_family(&self.peer) and sys_unacknowledged(self.descriptor()) > 0
+
+    cdef object socket(self):
+        if self.file is None:
+            self.file = socket_of_accepted(self)
+            self.owns_number = False
+        return self.file
+
+    cdef object look_up(self, name):
+        cdef Address address
+        if name == "peername" and sys_family(&self.peer):
+            return self.remember(name, inet_address_object(&self.peer))
+        if name == "sockname":
+            if self.owns_number and sys_own_address(self.watcher.fd, &address) == 0:
+                return self.remember(name, address_object(&address))
+            return self.remember(name, address_or_none(self.socket(), "getsockname"))
+        return Endpoint.look_up(self, name)
 
     cdef int release(self) except -1:
-        """Close the socket, and let go of the protocol and the server."""
-        transport, server = self.transport, self.server
-        self.closing = True
-        self.lost = self.lost or 1
-        self.unwatch(UV_WRITABLE)
-        self.unwatch(UV_READABLE)
-        self.disown_descriptor()
-        self.extra_info()  # the address cannot be asked for later
-        self.core.quiet_polls = 0
-        self.transport = self.protocol = self.server = self.pump = None
+        acceptor, self.acceptor = self.acceptor, None
         try:
-            self.sock.close()
+            if self.transport is not None:
+                self.get("sockname")  # it cannot be asked for later
+            Endpoint.release(self)
+            self.end_wait_for_backlog(ConnectionError("Connection is closed by peer"))
         finally:
-            if server is not None:
-                if _stdlib.SERVER_KNOWS_TRANSPORTS:
-                    server._detach(transport)
-                else:
-                    server._detach()
-        return 0
-
-    cdef inline int log(self, str message) except -1:
-        if self.core.debug:
-            _stdlib.logger.debug(message, self.transport)
+            if acceptor is not None:
+                (<Acceptor>acceptor).connection_ended()
         return 0
 
 
-cdef Stream new_stream(LoopCore core, sock, server):
-    cdef int fd = descriptor_of(sock)
-    if fd < 0:
-        raise ValueError(f"Invalid file descriptor: {fd}")
-    cdef Stream stream = Stream.__new__(Stream)
-    stream.core = core
-    stream.sock = sock
-    stream.watcher = watcher_at(core, fd)
-    stream.server = server
-    stream.most_per_read = SCRATCH_SIZE
+cdef inline PyObject* try_data_received(protocol, PyObject* data) noexcept:
+    cdef PyObject* call[2]
+    call[0] = hold(<PyObject*>protocol)  # it may replace itself
+    call[1] = data
+    cdef PyObject* result = try_method_call("data_received", call, 2, NULL)
+    drop(call[0])
+    return result
+
+
+@cython.final
+@cython.internal
+cdef class CustomStream(Stream):
+    """On a socket of a class of the program's own, whose methods have to be called."""
+
+    cdef object receive(self):
+        return try_call_of(self.file.recv, self.most_per_read)
+
+    cdef Py_ssize_t receive_into(self, buffer) except? -1:
+        count = try_call_of(self.file.recv_into, buffer)
+        return WOULD_BLOCK if count is None else count
+
+    cdef Py_ssize_t transmit(self, Part* parts, int count) except? -1:
+        cdef Py_ssize_t size = min(parts[0].iov_len, <size_t>MOST_PER_READ)
+        return min(try_call_of(self.file.send, (<char*>parts[0].iov_base)[:size]) or 0, size)
+
+    cdef int end_sending(self) except -1:
+        try:
+            self.file.shutdown(_socket.SHUT_WR)
+        except OSError as error:
+            if error.errno != ENOTCONN:
+                self.fail(error, WRITE_FAILED)
+        return 0
+
+
+cdef Stream stream_around(LoopCore core, sock, context):
+    cdef Stream stream
+    cdef Address peer
+    if is_plain_socket(sock):
+        stream = Stream.__new__(Stream)
+    else:
+        stream = CustomStream.__new__(CustomStream)
+    stream.take_socket(core, sock, context)
+    stream.may_join = stream.is_plain
+    cdef bint has_peer = stream.is_plain and sys_peer_address(stream.watcher.fd, &peer) == 0
+    if has_peer and is_internet(sys_family(&peer.inet)):
+        stream.peer = peer.inet
+    else:
+        stream.remember("peername", address_or_none(sock, "getpeername"))
+    if sys_family(&stream.peer) or sock.family in (AF_INET, AF_INET6):
+        sys_turn_nagle_off(stream.watcher.fd)
     return stream
 
 
-def start_reading(Stream stream not None):
-    if not (stream.closing or stream.paused):
-        stream.watch(UV_READABLE)
+def open_stream(LoopCore core not None, sock, protocol, waiter, context, /):
+    cdef Stream stream = stream_around(core, sock, context)
+    stream.start(SocketTransport, protocol, waiter)
+    return stream.transport
 
 
-def read_ready(Stream stream not None, /):
-    read_stream(stream)
-
-
-cdef inline object read_stream(Stream stream):
+def reserve_for_sendfile(transport, /):
+    """Refuses writes until `end_sendfile`. Returns a future that is done when none is left."""
+    cdef Stream stream = <Stream?>channel_of(transport)
+    if stream.sending_file is not None:
+        raise RuntimeError("unable to sendfile; sendfile is in progress")
+    stream.flush()
+    stream.sending_file = new_future(stream.core)
     if stream.lost:
-        return
-    if stream.pump is not None:
-        stream.read_into_pump(stream.pump)
-    elif stream.fills_buffers:
-        stream.read_into_buffer()
-    else:
-        stream.read()
+        stream.end_wait_for_backlog(ConnectionError("Connection is closed by peer"))
+    elif stream.unsent is None:
+        stream.end_wait_for_backlog(None)
+    return stream.sending_file
 
 
-def write_ready(Stream stream not None, /):
-    if not stream.lost:
-        stream.continue_writing()
-
-
-cdef Py_ssize_t receive_into_object(sock, buffer) except -1:
-    cdef Py_buffer view
-    try:
-        PyObject_GetBuffer(buffer, &view, PyBUF_WRITABLE)
-    except (BufferError, TypeError):
-        return sock.recv_into(buffer)  # for its error
-    try:
-        return receive_into(sock, view.buf, view.len) if view.len else 0
-    finally:
-        PyBuffer_Release(&view)
-
-
-cdef object address_or_none(sock, str method):
-    try:
-        return getattr(sock, method)()
-    except OSError:
-        return None
+def end_sendfile(transport, /):
+    (<Stream?>channel_of(transport)).sending_file = None

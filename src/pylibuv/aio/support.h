@@ -1,12 +1,7 @@
-/* What the asyncio loop needs of CPython and the system, where Cython cannot say it. */
-#include <arpa/inet.h>
-#include <fcntl.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
+/* What the asyncio loop needs of CPython, where Cython cannot say it. */
 #include <stdint.h>
 #include <string.h>
 #include <structmember.h>
-#include <sys/socket.h>
 
 #include "../uv/contexts.h"
 #include "../uv/identity.h"
@@ -20,14 +15,6 @@
 #define Section char
 #define lock(section, object) ((void)(section))
 #define unlock(section) ((void)(section))
-#endif
-
-#ifndef O_PATH
-#define O_PATH 0
-#endif
-
-#ifndef MSG_NOSIGNAL
-#define MSG_NOSIGNAL 0
 #endif
 
 /* time.monotonic(), to the last bit. */
@@ -87,13 +74,16 @@ static inline Py_ssize_t slot_offset(PyObject* descriptor) {
 /* socket.fileno() without the call: the descriptor is the first field of a socket object. */
 static inline int descriptor_of(PyObject* sock) { return *(int*)(sock + 1); }
 
-/* In a socket's type, this tells Python that the descriptor is non-blocking already. */
-#ifdef SOCK_NONBLOCK
-#define NONBLOCKING_TYPE SOCK_NONBLOCK
-static inline int accept_nonblocking(int listener, void* address, socklen_t size) {
-    return accept4(listener, address, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+/* `object.__class__ = type` for two classes of one layout, without stopping every other thread. */
+static inline void exchange_type(PyObject* object, PyObject* type) {
+    PyTypeObject* earlier = Py_TYPE(object);
+    Py_SET_TYPE(object, (PyTypeObject*)Py_NewRef(type));
+    Py_DECREF(earlier);
 }
-#else
-#define NONBLOCKING_TYPE 0
-#define accept_nonblocking(listener, address, size) (errno = ENOSYS, -1)
-#endif
+
+/* Cuts a new bytes object short where it lies. Shrinking its memory would make malloc map and
+ * unmap every large one. */
+static inline void cut_bytes(PyObject* bytes, Py_ssize_t size) {
+    Py_SET_SIZE(bytes, size);
+    PyBytes_AS_STRING(bytes)[size] = '\0';
+}

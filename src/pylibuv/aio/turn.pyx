@@ -18,7 +18,10 @@ cdef int run_turns(LoopCore core) except -1:
     cdef double polled_at = monotonic(), now = polled_at
     core._in_turn = True
     core.handles_patched = StockHandle._run is not stock_run
+    core.joiner.begin_turn(now)
     try:
+        if core.resolver.waits:
+            core.resolver.collect(core)
         if queue_signalled(core):
             core.quiet_polls = 0
         elif core.quiet_polls < QUIET_POLLS_BEFORE_SHARING:
@@ -33,7 +36,10 @@ cdef int run_turns(LoopCore core) except -1:
             if now - polled_at >= LONGEST_POLL_SHARE:
                 return 0
     finally:
-        plan_next_turn(core)
+        try:
+            core.joiner.end_turn()
+        finally:
+            plan_next_turn(core)
 
 
 cdef int queue_due_timers(LoopCore core, double now) except -1:

@@ -9,7 +9,7 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.errno cimport EBADF, EPERM, errno
 from posix.fcntl cimport F_GETFL, F_SETFL, O_NONBLOCK, fcntl
-from posix.stat cimport S_ISFIFO, S_ISSOCK, fstat, struct_stat
+from posix.stat cimport S_ISSOCK, fstat, struct_stat
 from posix.types cimport dev_t, ino_t
 from posix.unistd cimport close as close_descriptor
 
@@ -18,6 +18,7 @@ from pylibuv.uv._uv cimport Handle as UvHandle
 
 
 cdef extern from "polling.h" nogil:
+    bint registers_polls(unsigned int version)
     int stand_in_for(unsigned int version, const uv_loop_t* loop, int fd)
     void point_poll_at(uv_poll_t* poll, int fd)
     int register_poll(unsigned int version, uv_poll_t* poll)
@@ -39,19 +40,19 @@ cdef class Watcher:
     cdef Handle reader
     cdef Handle writer
     cdef object file  # what the program named the descriptor by
-    cdef PyObject* stream  # borrowed: the Stream that the descriptor belongs to
-    cdef object transport  # or a weak reference to a transport of another kind
+    cdef PyObject* endpoint  # borrowed: the Endpoint whose socket this is
+    cdef object transport  # or a weak reference to a transport of another make
     cdef PyObject* next_signalled
     cdef dev_t device  # with `inode`, which file this is; 0 until it has been looked up
     cdef ino_t inode
     cdef int fd
-    cdef unsigned char by_socket  # `file` is a socket.socket, which knows when it is closed
+    cdef unsigned char by_socket  # `file`, or else `endpoint`, knows when it has been closed
     cdef unsigned char polled  # the events that libuv has
     cdef unsigned char stale  # libuv has to be told again, even of the same events
     cdef unsigned char unproven  # the file may be one that cannot be polled
     cdef unsigned char changed
     cdef unsigned char signalled
-    cdef unsigned char lingers
+    cdef unsigned char is_guarded
 
     cdef inline int wanted(self) noexcept:
         return (
@@ -79,32 +80,80 @@ cdef class Watcher:
         cancel_handle(earlier)
         return True
 
-    cdef int unwatch_or_linger(self) except -1:
-        """End a socket's read. See `CloseAlarm`."""
-        cdef CloseAlarm alarm
-        if not (self.by_socket and self.core._in_turn and self.polled == UV_READABLE):
-            return self.unwatch(UV_READABLE)
-        if not self.lingers:
-            if self.file._io_refs != 0:
-                return self.unwatch(UV_READABLE)
-            alarm = CloseAlarm.__new__(CloseAlarm)
-            alarm.watcher = self
-            self.file._io_refs = alarm
-            self.lingers = True
+    cdef int unwatch_or_linger(self, int event) except -1:
+        """A task that has read from a socket mostly reads again in the same turn, so a guarded
+        socket is left with the kernel's poller until the turn ends."""
+        if not (self.is_guarded and self.core._in_turn):
+            return self.unwatch(event)
         self.mark_changed()
-        return cancel_handle(self.exchange(UV_READABLE, None))
-
-    cdef inline int remove_alarm(self) except -1:
-        if self.lingers:
-            self.lingers = False
-            self.file._io_refs = 0
-        return 0
+        return cancel_handle(self.exchange(event, None))
 
     cdef int stop_lingering(self) except -1:
-        self.remove_alarm()
         if not self.wanted() and may_use_libuv(self.core):
             self.stop()
         return 0
+
+    cdef inline int guard(self) except -1:
+        """Have `socket_closing` called if `file`, a socket object, is closed or detached."""
+        if not self.is_guarded:
+            self.is_guarded = guard_closing(self.file)
+        return 0
+
+    cdef int socket_closing(self) except -1:
+        """It has to leave the poller first: if another process has a copy, it never could."""
+        end_socket_wait(self, UV_READABLE)
+        end_socket_wait(self, UV_WRITABLE)
+        return self.stop_lingering()
+
+    cdef inline int set_file(self, file, bint by_socket) except -1:
+        earlier, self.file, self.by_socket = self.file, file, by_socket
+        if self.is_guarded:
+            self.is_guarded = False
+            unguard_closing(earlier)
+        return 0
+
+    cdef int give_to(self, Endpoint endpoint) except -1:
+        """Callbacks that were left on the descriptor, or on an earlier one, are dropped."""
+        self.end_all()
+        self.endpoint = <PyObject*>endpoint
+        self.transport = None
+        return self.set_file(None, False)
+
+    cdef int prepare_for(self, Endpoint endpoint) except -1:
+        """For an endpoint on a plain socket, which is known to be pollable."""
+        check_open(self.core)
+        if endpoint.descriptor() != self.fd or self.endpoint != <PyObject*>endpoint:
+            raise os_error(EBADF)
+        if self.file is not None or not self.by_socket:
+            self.inode = 0
+            self.stale = True
+            self.set_file(None, True)
+        return 0
+
+    cdef inline void disown(self, Endpoint endpoint) noexcept:
+        if self.endpoint == <PyObject*>endpoint:
+            self.endpoint = NULL
+
+    cdef object owning_transport(self):
+        if self.endpoint != NULL:
+            return (<Endpoint>self.endpoint).transport
+        return None if self.transport is None else self.transport()
+
+    cdef int end_all(self) except -1:
+        """Before the descriptor is closed."""
+        end_socket_wait(self, UV_READABLE)
+        end_socket_wait(self, UV_WRITABLE)
+        self.unwatch(UV_READABLE)
+        self.unwatch(UV_WRITABLE)
+        return self.polled and self.stop_lingering()
+
+    cdef inline Handle handle_for(self, int event):
+        return self.reader if event == UV_READABLE else self.writer
+
+    cdef inline bint calls(self, int event, PyObject* argument) noexcept:
+        """Whether the callback for `event` is the one that takes that argument."""
+        cdef Handle handle = self.handle_for(event)
+        return handle is not None and handle.first == argument
 
     cdef inline Handle exchange(self, int event, Handle handle):
         cdef Handle earlier
@@ -126,7 +175,6 @@ cdef class Watcher:
         return request_turn(self.core)
 
     cdef int stop(self) except -1:
-        self.remove_alarm()
         if self.poller is not None and self.poller.is_open:
             if self.core._attached:
                 # Closing a poller later could end the host's watch on a file of the same number.
@@ -135,9 +183,7 @@ cdef class Watcher:
                 resume_polling(self.core)  # a signal handler may run in the middle of a poll
                 self.core.uv.api.uv_poll_stop(<uv_poll_t*>self.poller.raw)
         self.polled = 0
-        self.by_socket = False
-        self.file = None
-        return 0
+        return self.set_file(None, False)
 
     cdef int close_poller(self) except -1:
         cdef Poller poller = self.poller
@@ -182,13 +228,12 @@ cdef class Watcher:
 
     cdef int update(self) except -1:
         cdef int wanted = self.wanted()
-        self.remove_alarm()
         if wanted == self.polled and not self.stale:
             return 0 if wanted else self.stop()
         self.stale = False
         if not wanted:
             return self.stop()
-        if not self.is_same_file():
+        if not (self.is_open_socket() or self.is_same_file()):
             # As in asyncio, the callbacks of a descriptor that was closed are never called.
             return self.close_poller()
         if self.poller is None or self.unproven:
@@ -210,11 +255,22 @@ cdef class Watcher:
 
     cdef int report(self, error) except -1:
         details = {"message": f"Cannot watch file descriptor {self.fd}", "exception": error}
-        return call_soon_with(self.core, self.core.call_exception_handler, (details,))
+        return call_soon_with(self.core, self.core.call_exception_handler, (details,), None)
+
+    cdef inline bint is_open_socket(self) noexcept:
+        """Saves the system call of `is_same_file` where a mistake would do libuv no harm."""
+        return self.known_descriptor() == self.fd and registers_polls(self.core.uv.api.uv_version())
+
+    cdef inline int known_descriptor(self) noexcept:
+        if self.by_socket and self.file is not None:
+            return descriptor_of(self.file)
+        if self.by_socket and self.endpoint != NULL:
+            return (<Endpoint>self.endpoint).descriptor()
+        return -1
 
     cdef bint is_same_file(self) noexcept:
         cdef struct_stat found
-        if (self.by_socket and descriptor_of(self.file) != self.fd) or fstat(self.fd, &found) < 0:
+        if (self.by_socket and self.known_descriptor() != self.fd) or fstat(self.fd, &found) < 0:
             return False
         if self.inode == 0 and S_ISSOCK(found.st_mode):
             self.device, self.inode = found.st_dev, found.st_ino
@@ -223,15 +279,11 @@ cdef class Watcher:
     cdef int identify(self, const struct_stat* found) except -1:
         """Callbacks that were left on an earlier file of this number are dropped."""
         cdef bint other = self.inode != found.st_ino or self.device != found.st_dev
-        if other and (self.inode != 0 or descriptor_of_file(self) != self.fd):
+        if other and (self.inode != 0 or self.known_descriptor() != self.fd):
             self.unwatch(UV_READABLE)
             self.unwatch(UV_WRITABLE)
         self.device, self.inode = found.st_dev, found.st_ino
         return 0
-
-
-cdef inline int descriptor_of_file(Watcher watcher) noexcept:
-    return descriptor_of(watcher.file) if watcher.by_socket else -1
 
 
 cdef inline Watcher find_watcher(LoopCore core, Py_ssize_t fd):
@@ -249,90 +301,6 @@ cdef Watcher watcher_at(LoopCore core, int fd):
                 core.watchers.append(None)
             core.watchers[fd] = watcher
     return watcher
-
-
-cdef Watcher watcher_for_socket(LoopCore core, sock, int fd):
-    """`sock` is a socket.socket, which is known to be pollable."""
-    cdef struct_stat found
-    check_open(core)
-    if fd < 0 or descriptor_of(sock) != fd:
-        raise os_error(EBADF)
-    cdef Watcher watcher = watcher_at(core, fd)
-    if watcher.file is sock and watcher.by_socket:
-        return watcher
-    watcher.remove_alarm()
-    if not watcher.wanted():
-        watcher.inode = 0
-    elif fstat(fd, &found) == 0:
-        watcher.identify(&found)
-    watcher.file = sock
-    watcher.by_socket = watcher.stale = True
-    return watcher
-
-
-cdef Watcher watcher_for_file(LoopCore core, file):
-    """Raises as asyncio's selector does, for a closed descriptor or a regular file."""
-    cdef struct_stat found
-    check_open(core)
-    cdef int fd = descriptor_named(core, file)  # OverflowError, as in asyncio
-    if fstat(fd, &found) < 0:
-        raise os_error(errno)
-    cdef Watcher watcher = watcher_at(core, fd)
-    watcher.remove_alarm()
-    watcher.identify(&found)
-    cdef bint pollable = (
-        (S_ISSOCK(found.st_mode) or S_ISFIFO(found.st_mode)) and not fcntl(fd, F_GETFL) & O_PATH
-    )
-    if not pollable:  # or not known to be: libuv finds out when it opens a poller
-        watcher.unproven = not may_use_libuv(core)
-        if not watcher.unproven:
-            watcher.open_poller()
-    if not watcher.wanted():
-        watcher.by_socket = False
-        watcher.file = file
-    watcher.stale = True  # some kinds of file share an inode, so it may be another
-    return watcher
-
-
-cdef object descriptor_named(LoopCore core, file):
-    cdef Watcher watcher
-    try:
-        fd = file if isinstance(file, int) else int(file.fileno())
-    except (AttributeError, TypeError, ValueError):
-        fd = None
-    if fd is not None and fd >= 0:
-        return fd
-    for watcher in core.watchers:  # a file object can be removed after it was closed
-        if watcher is not None and watcher.file is file and watcher.wanted():
-            return watcher.fd
-    if fd is None:
-        raise ValueError(f"Invalid file object: {file!r}")
-    raise ValueError(f"Invalid file descriptor: {fd}")
-
-
-def watch_file(LoopCore core not None, file, bint writing, callback, tuple args not None):
-    cdef Watcher watcher = watcher_for_file(core, file)
-    cdef Handle handle = make_handle(core, WRITER if writing else READER, callback, args)
-    watcher.watch(UV_WRITABLE if writing else UV_READABLE, handle)
-    return handle
-
-
-def unwatch_file(LoopCore core not None, file, bint writing):
-    if not core.is_open:
-        return False
-    fd = descriptor_named(core, file)
-    cdef Watcher watcher = find_watcher(core, fd) if fd < len(core.watchers) else None
-    return watcher is not None and watcher.unwatch(UV_WRITABLE if writing else UV_READABLE)
-
-
-def watched_files(LoopCore core not None, fd=None):
-    """(descriptor, file, reader, writer) for each watched descriptor, or for the one given."""
-    cdef Watcher watcher
-    return [
-        (watcher.fd, watcher.file, watcher.reader, watcher.writer)
-        for watcher in (core.watchers if fd is None else [find_watcher(core, fd)])
-        if watcher is not None and watcher.wanted()
-    ]
 
 
 cdef int update_watchers(LoopCore core) except -1:
@@ -374,7 +342,6 @@ cdef int close_watchers(LoopCore core) except -1:
     core.changed_watchers.clear()
     core.watchers = []
     for watcher in watchers:
-        watcher.remove_alarm()
-        watcher.by_socket = False
-        watcher.reader = watcher.writer = watcher.file = None
+        watcher.set_file(None, False)
+        watcher.reader = watcher.writer = None
     return 0

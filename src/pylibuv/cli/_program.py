@@ -66,7 +66,9 @@ class Program:
         if first == "-c":
             self._share_command_text()
         else:
-            names.update(__file__=self.file, __cached__=None)
+            names["__file__"] = self.file
+            if sys.version_info < (3, 15):
+                names["__cached__"] = None
         if self.file.endswith(".pyc"):
             names["__loader__"] = machinery.SourcelessFileLoader("__main__", self.file)
             self._code = names["__loader__"].get_code("__main__")

@@ -1,0 +1,209 @@
+"""Setting up connections, servers and pipes. The checks of arguments are asyncio's own."""
+
+import asyncio
+import contextvars
+import functools
+import socket
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from pylibuv.aio import _core, _stdlib
+
+_Protocol = TypeVar("_Protocol", bound=asyncio.BaseProtocol)
+_Stock: Any = asyncio.SelectorEventLoop
+_INET = int(socket.AF_INET)
+_TLS_OPTIONS = frozenset({"server_hostname", "ssl_handshake_timeout", "ssl_shutdown_timeout"})
+
+
+def _like_stock(method: Any) -> Any:
+    """Give a method that passes its options on the signature and text of asyncio's."""
+    return functools.wraps(getattr(_Stock, method.__name__), ["__doc__"])(method)
+
+
+class Connections(_core.LoopCore):
+    """The methods of `Loop` that make transports."""
+
+    __slots__ = ()
+
+    create_future: Callable[[], asyncio.Future[None]]
+    sock_connect: Any
+
+    # Clients
+
+    @_like_stock
+    async def create_connection(
+        self, protocol_factory: Any, host: Any = None, port: Any = None, *, ssl: Any = None,
+        **options: Any,
+    ) -> Any:  # fmt: skip
+        family = _core.numeric_family((host, port))
+        if not family or self._debug or (options and not (ssl and options.keys() <= _TLS_OPTIONS)):
+            return await _Stock.create_connection(
+                self, protocol_factory, host, port, ssl=ssl, **options
+            )
+        sock = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+        try:
+            sock.setblocking(False)
+            await self.sock_connect(sock, (host, port) if family == _INET else (host, port, 0, 0))
+        except BaseException:
+            sock.close()
+            raise
+        hostname = options.pop("server_hostname", None)
+        return await self._create_connection_transport(
+            sock, protocol_factory, ssl, host if hostname is None else hostname, **options
+        )
+
+    async def _create_connection_transport(
+        self,
+        sock: socket.socket,
+        protocol_factory: Callable[[], _Protocol],
+        ssl: Any,
+        server_hostname: str | None,
+        **options: Any,
+    ) -> tuple[asyncio.Transport, _Protocol]:
+        # Refused, it is still the other transport's, so it must not be closed below.
+        _core.check_no_transport(self, sock)
+        transport: asyncio.Transport
+        try:
+            sock.setblocking(False)
+            context = contextvars.copy_context()
+            protocol, ready = protocol_factory(), self.create_future()
+            if ssl:
+                options.update(sslcontext=ssl, server_hostname=server_hostname)
+                transport = _core.open_tls(self, sock, protocol, ready, context, options)
+            else:
+                transport = _core.open_stream(self, sock, protocol, ready, context)
+        except BaseException:
+            sock.close()
+            raise
+        try:
+            await ready
+        except BaseException:
+            self._give_up(transport)
+            del ready  # its exception refers to this frame
+            raise
+        return transport, protocol
+
+    def _give_up(self, transport: Any) -> None:
+        """Nobody has the transport, so there is no waiting for the peer's goodbye."""
+        if not self._closed:
+            transport.abort() if type(transport) is _core.SSLSocketTransport else transport.close()
+
+    async def start_tls(
+        self,
+        transport: asyncio.BaseTransport,
+        protocol: asyncio.BaseProtocol,
+        sslcontext: Any,
+        *,
+        server_side: bool = False,
+        server_hostname: str | None = None,
+        ssl_handshake_timeout: float | None = None,
+        ssl_shutdown_timeout: float | None = None,
+    ) -> asyncio.Transport:
+        """Upgrade `transport` to TLS, and return the one that `protocol` is to use from now."""
+        if _stdlib.ssl is None:
+            raise RuntimeError("Python ssl module is not available")
+        if not isinstance(sslcontext, _stdlib.ssl.SSLContext):
+            raise TypeError(
+                f"sslcontext is expected to be an instance of ssl.SSLContext, got {sslcontext!r}"
+            )
+        if not getattr(transport, "_start_tls_compatible", False):
+            raise TypeError(f"transport {transport!r} is not supported by start_tls()")
+        options = {
+            "sslcontext": sslcontext,
+            "server_side": server_side,
+            "server_hostname": server_hostname,
+            "ssl_handshake_timeout": ssl_handshake_timeout,
+            "ssl_shutdown_timeout": ssl_shutdown_timeout,
+        }
+        # A client need not wait for the server, so its hello may be in the stream's buffer by now.
+        read_ahead = _buffer_of_stream(protocol) if server_side else bytearray()
+        ready = self.create_future()
+        secure = _core.upgrade_to_tls(self, transport, protocol, ready, bytes(read_ahead), options)
+        read_ahead.clear()
+        try:
+            await ready
+        except BaseException:
+            self._give_up(secure)
+            del ready
+            raise
+        return secure
+
+    # Servers
+
+    @_like_stock
+    async def create_server(self, *args: Any, **options: Any) -> Any:
+        return _with_context(await _Stock.create_server(self, *args, **options))
+
+    @_like_stock
+    async def create_unix_server(self, *args: Any, **options: Any) -> Any:
+        return _with_context(await _Stock.create_unix_server(self, *args, **options))
+
+    def _start_serving(
+        self,
+        protocol_factory: Callable[[], asyncio.BaseProtocol],
+        sock: socket.socket,
+        sslcontext: Any,
+        server: asyncio.Server,
+        backlog: int,
+        ssl_handshake_timeout: float | None,
+        ssl_shutdown_timeout: float | None,
+        context: contextvars.Context | None = None,
+    ) -> None:
+        tls = {
+            "sslcontext": sslcontext,
+            "server_side": True,
+            "ssl_handshake_timeout": ssl_handshake_timeout,
+            "ssl_shutdown_timeout": ssl_shutdown_timeout,
+        }
+        if context is None:
+            context = getattr(server, "_context", contextvars.copy_context())
+        _core.start_accepting(
+            self, sock, server, protocol_factory, backlog, tls if sslcontext else None, context
+        )
+
+    # Datagrams and pipes
+
+    def _make_datagram_transport(
+        self,
+        sock: socket.socket,
+        protocol: asyncio.BaseProtocol,
+        address: Any = None,
+        waiter: asyncio.Future[None] | None = None,
+    ) -> asyncio.DatagramTransport:
+        context = contextvars.copy_context()
+        return _core.open_datagrams(self, sock, protocol, address, waiter, context)
+
+    async def connect_read_pipe(
+        self, protocol_factory: Callable[[], _Protocol], pipe: Any
+    ) -> tuple[Any, _Protocol]:
+        """Read from `pipe`, a file object, which is closed with the transport."""
+        return await self._connect_pipe(_core.open_read_pipe, protocol_factory(), pipe)
+
+    async def connect_write_pipe(
+        self, protocol_factory: Callable[[], _Protocol], pipe: Any
+    ) -> tuple[Any, _Protocol]:
+        """Write to `pipe`, a file object, which is closed with the transport."""
+        return await self._connect_pipe(_core.open_write_pipe, protocol_factory(), pipe)
+
+    async def _connect_pipe(
+        self, connect: Callable[..., Any], protocol: _Protocol, pipe: Any
+    ) -> tuple[Any, _Protocol]:
+        ready = self.create_future()
+        transport = connect(self, pipe, protocol, ready, contextvars.copy_context())
+        try:
+            await ready
+        except BaseException:
+            self._give_up(transport)
+            raise
+        return transport, protocol
+
+
+def _buffer_of_stream(protocol: Any) -> bytearray:
+    reader = protocol._stream_reader if isinstance(protocol, asyncio.StreamReaderProtocol) else None
+    return bytearray() if reader is None else reader._buffer
+
+
+def _with_context(server: Any) -> Any:
+    """As from Python 3.15, connections start from the context that made their server."""
+    vars(server).setdefault("_context", contextvars.copy_context())
+    return server
