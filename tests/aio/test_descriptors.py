@@ -290,7 +290,7 @@ async def test_unread_data_does_not_keep_the_loop_busy(any_loop, pair):
     await any_loop.sock_recv(pair[0], 1)
     started = time.thread_time()
     await asyncio.sleep(0.1)
-    assert time.thread_time() - started < 0.02 and type(pair[0]._io_refs) is int
+    assert time.thread_time() - started < 0.02 and type(pair[0]) is socket.socket
 
 
 def test_a_socket_is_as_it_was_after_the_run(any_loop, pair):
@@ -301,4 +301,4 @@ def test_a_socket_is_as_it_was_after_the_run(any_loop, pair):
     task = any_loop.create_task(read_and_stop())
     any_loop.call_soon(pair[1].send, b"x")
     any_loop.run_forever()
-    assert task.done() and type(pair[0]._io_refs) is int
+    assert task.done() and type(pair[0]) is socket.socket

@@ -2,30 +2,29 @@
 
 import asyncio
 import socket
+import ssl
 
 import pytest
 
 from pylibuv.aio import _stdlib
-from support.connections import connect, tls_context
+from support.connections import tls_context
 
 
 async def stock_objects():
     loop = asyncio.get_running_loop()
-    transport, _, peer = await connect()
-    datagrams, _ = await loop.create_datagram_endpoint(asyncio.DatagramProtocol, ("127.0.0.1", 0))
     server = await loop.create_server(asyncio.Protocol, "127.0.0.1")
-    tls = asyncio.sslproto.SSLProtocol(loop, asyncio.Protocol(), tls_context(False), None)
-    for thing in transport, peer, datagrams, server, tls._app_transport:
-        thing.close()
+    sock, context, reader = socket.socket(), tls_context(False), asyncio.StreamReader()
+    server.close()
+    sock.close()
     return {
         "loop": loop,
         "timer": loop.call_later(0, int),
         "server": server,
-        "socket": peer,
-        "socket transport": transport,
-        "datagram transport": datagrams,
-        "TLS protocol": tls,
-        "TLS session": tls._sslobj,
+        "socket": sock,
+        "stream protocol": asyncio.StreamReaderProtocol(reader),
+        "stream reader": reader,
+        "TLS context": context,
+        "TLS session": context.wrap_bio(ssl.MemoryBIO(), ssl.MemoryBIO()),
     }
 
 

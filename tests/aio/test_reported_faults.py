@@ -1,4 +1,7 @@
-"""Each script in cases/ is a fault that users of another loop reported."""
+"""Each script is a fault that users of an asyncio loop reported, or that a trial found.
+
+asyncio's own loop passes those in cases/. It fails most of io_cases/ on some Python.
+"""
 
 import os
 import subprocess
@@ -8,22 +11,22 @@ from pathlib import Path
 import pytest
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.py"))
-each_case = pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
+IO_CASES = sorted(Path(__file__).with_name("io_cases").glob("*.py"))
 
 
 def check(case, module, **environment):
     done = subprocess.run(
         [sys.executable, case, module], env=os.environ | environment, capture_output=True, text=True
     )
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
-@each_case
+@pytest.mark.parametrize("case", CASES + IO_CASES, ids=lambda path: path.stem)
 def test_on_our_loop(case, libuv):
     check(case, "pylibuv", PYLIBUV_LIBUV=libuv)
 
 
 @pytest.mark.live
-@each_case
+@pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
 def test_on_asyncio(case):
     check(case, "asyncio")

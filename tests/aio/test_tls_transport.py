@@ -9,6 +9,14 @@ import pytest
 from support.connections import Recorder, connect_tls, tcp_pair, tls_context, turns, until
 
 
+@pytest.fixture(autouse=True, params=["direct", "through ssl"])
+def engine(request, monkeypatch):
+    """With a class of the program's own for the session, we do not call OpenSSL ourselves."""
+    if request.param == "through ssl":
+        monkeypatch.setattr(ssl.SSLContext, "sslobject_class", type("Own", (ssl.SSLObject,), {}))
+    return request.param
+
+
 async def close(client, server):
     client.transport.close()
     assert await asyncio.gather(client.lost, server.lost) == [None, None]
@@ -147,3 +155,114 @@ async def test_a_closed_transport_that_is_kept_lets_go_of_its_session(our_loop):
     await turns()
     gc.collect()
     assert stream() is None
+
+
+async def test_records_pass_the_memory_bios_by_where_they_can(our_loop, engine, monkeypatch):
+    def wrap_bio(context, incoming, outgoing, **options):
+        outgoing_bios.append(outgoing)
+        return stock(context, incoming, outgoing, **options)
+
+    outgoing_bios, stock = [], ssl.SSLContext.wrap_bio
+    monkeypatch.setattr(ssl.SSLContext, "wrap_bio", wrap_bio)
+    client, server = await connect_tls()
+    client.transport.get_extra_info("ssl_object").write(b"by hand")
+    is_reachable = engine == "direct" and hasattr(ssl._ssl, "__file__")
+    assert any(bio.pending for bio in outgoing_bios) != is_reachable
+    await close(client, server)
+
+
+async def test_a_session_that_is_kept_outlasts_its_connection(our_loop):
+    client, server = await connect_tls()
+    session = client.transport.get_extra_info("ssl_object")
+    client.transport.abort()
+    await asyncio.gather(client.lost, server.lost)
+    del client, server
+    gc.collect()
+    assert session.cipher() and session.write(b"to nowhere") == 10
+    with pytest.raises(ssl.SSLWantReadError):
+        session.read(1)
+
+
+async def test_good_records_before_a_corrupt_one_are_delivered(our_loop):
+    client, server = await connect_tls()
+    client.transport.write(b"good")
+    os.write(client.transport.get_extra_info("socket").fileno(), b"\x17\3\3\0\x20" + bytes(32))
+    assert (await server.lost).reason == "DECRYPTION_FAILED_OR_BAD_RECORD_MAC"
+    assert server.data == b"good"
+    await client.lost
+
+
+@pytest.mark.parametrize("unread", [0, 100, 4 << 20])
+async def test_a_close_while_reading_is_paused_ends_cleanly(our_loop, unread):
+    client, server = await connect_tls()
+    client.transport.pause_reading()
+    server.transport.write(bytes(unread))
+    await turns(20)
+    client.transport.write(b"last words")
+    await close(client, server)
+    assert (client.data, server.data) == (b"", b"last words")
+
+
+async def test_data_after_our_close_notify_is_dropped_and_ours_is_not(our_loop):
+    client, server = await connect_tls()
+    server.transport.pause_reading()
+    client.transport.write(bytes(8 << 20))
+    client.transport.close()
+    for _ in range(8):  # for longer than a peer that has all of ours is waited for
+        server.transport.write(b"crossing")
+        await asyncio.sleep(0.05)
+    server.transport.resume_reading()
+    assert await asyncio.gather(client.lost, server.lost) == [None, None]
+    assert (client.data, len(server.data)) == (b"", 8 << 20)
+
+
+@pytest.mark.parametrize("ending", ["close", "abort"])
+async def test_what_came_before_the_end_waits_while_reading_is_paused(our_loop, ending):
+    client, server = await connect_tls()
+    server.transport.pause_reading()
+    client.transport.write(b"last words")
+    getattr(client.transport, ending)()
+    await turns(20)
+    assert server.calls == ["made"] and server.transport.get_read_buffer_size() > 10
+    server.transport.resume_reading()
+    assert await asyncio.gather(client.lost, server.lost) == [None, None]
+    assert server.data == b"last words" and server.calls == ["made", "eof", "lost"]
+
+
+async def test_a_silent_peer_meets_the_time_limits(any_loop):
+    options = {"ssl": tls_context(False), "server_hostname": ""}
+    ours, peer = tcp_pair()
+    with peer, pytest.raises(ConnectionAbortedError, match="longer than 0.01 seconds"):
+        await any_loop.create_connection(Recorder, sock=ours, ssl_handshake_timeout=0.01, **options)
+    ours, peer = tcp_pair()
+    (_, client), (_, server) = await asyncio.gather(
+        any_loop.create_connection(Recorder, sock=ours, ssl_shutdown_timeout=0.01, **options),
+        any_loop.connect_accepted_socket(Recorder, peer, ssl=tls_context(True)),
+    )
+    server.transport.pause_reading()
+    client.transport.close()
+    assert isinstance(await client.lost, TimeoutError)
+    server.transport.abort()
+    await server.lost
+
+
+async def test_start_tls_after_the_peer_has_gone_fails_at_once(our_loop):
+    ours, peer = tcp_pair()
+    reader, writer = await asyncio.open_connection(sock=ours)
+    peer.close()
+    assert await reader.read() == b""
+    with pytest.raises(ConnectionError):
+        await our_loop.start_tls(writer.transport, Recorder(), tls_context(True), server_side=True)
+
+
+async def test_asyncios_own_tls_protocol_works_on_our_transport(any_loop):
+    """aiosmtpd and some database drivers upgrade a connection so."""
+    ours, peer = tcp_pair()
+    client, ready = Recorder(), any_loop.create_future()
+    tls = asyncio.sslproto.SSLProtocol(any_loop, client, tls_context(False), ready)
+    await any_loop.create_connection(lambda: tls, sock=ours)
+    _, server = await any_loop.connect_accepted_socket(Recorder, peer, ssl=tls_context(True))
+    await ready
+    client.transport.write(b"hello")
+    await close(client, server)
+    assert server.data == b"hello"

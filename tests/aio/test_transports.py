@@ -426,3 +426,48 @@ async def test_a_socket_class_put_in_place_of_the_standard_one_is_used(any_loop,
     transport.write(b"hello")
     transport.close()
     assert await read_to_end(peer) == b"HELLO"
+
+
+async def test_a_numeric_connection_needs_no_task_and_no_thread(our_loop):
+    def refuse(*args, **options):
+        raise AssertionError("not needed")
+
+    protocol = Recorder()
+    async with await our_loop.create_server(lambda: protocol, "127.0.0.1") as server:
+        our_loop.set_task_factory(refuse)
+        our_loop.getaddrinfo = our_loop.run_in_executor = refuse
+        transport, _ = await our_loop.create_connection(Recorder, *server.sockets[0].getsockname())
+        # As in asyncio, a server in the same loop has heard of the connection by now.
+        assert protocol.calls == ["made"]
+        assert transport.get_extra_info("socket").getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+        our_loop.set_task_factory(None)
+        transport.close()
+        await protocol.lost
+
+
+async def test_a_refused_connection_names_its_address(any_loop):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        with pytest.raises(ConnectionRefusedError, match=r"Connect call failed \('127.0.0.1', "):
+            await any_loop.create_connection(Recorder, *unheard.getsockname())
+
+
+async def test_a_patch_that_forbids_connecting_is_heard(any_loop, monkeypatch):
+    monkeypatch.setattr(socket.socket, "connect", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        await any_loop.create_connection(Recorder, "127.0.0.1", 9)
+
+
+@pytest.mark.parametrize("owner", ["class", "instance"])
+@pytest.mark.parametrize("method", ["feed_data", "data_received"])
+async def test_a_patch_of_a_stream_is_heard(any_loop, monkeypatch, method, owner):
+    ours, peer = socket.socketpair()
+    reader, writer = await asyncio.open_connection(sock=ours)
+    patched = reader if method == "feed_data" else writer.transport.get_protocol()
+    stock = getattr(patched, method)
+    target = type(patched) if owner == "class" else patched
+    monkeypatch.setattr(target, method, lambda *args: stock(args[-1].upper()))
+    with peer:
+        peer.send(b"quiet")
+    assert await reader.read() == b"QUIET"
+    writer.close()

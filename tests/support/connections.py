@@ -1,9 +1,12 @@
 """Connections over loopback for the tests of the asyncio loop."""
 
 import asyncio
+import fcntl
+import os
 import socket
 import ssl
 import struct
+import termios
 
 
 class Recorder(asyncio.Protocol):
@@ -93,3 +96,12 @@ async def turns(count=5):
 async def until(condition):
     while not condition():
         await asyncio.sleep(0.001)
+
+
+def unread(sock):
+    """How many bytes wait in a socket."""
+    return struct.unpack("i", fcntl.ioctl(sock, termios.FIONREAD, bytes(4)))[0]
+
+
+def open_descriptors():
+    return set(os.listdir("/dev/fd"))

@@ -40,16 +40,16 @@ class Connections(_core.LoopCore):
             return await _Stock.create_connection(
                 self, protocol_factory, host, port, ssl=ssl, **options
             )
-        sock = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+        sock = _core.new_tcp_socket(family)
         try:
-            sock.setblocking(False)
             await self.sock_connect(sock, (host, port) if family == _INET else (host, port, 0, 0))
         except BaseException:
             sock.close()
             raise
-        hostname = options.pop("server_hostname", None)
+        if options.get("server_hostname") is None:
+            options["server_hostname"] = host
         return await self._create_connection_transport(
-            sock, protocol_factory, ssl, host if hostname is None else hostname, **options
+            sock, protocol_factory, ssl, is_nonblocking=True, **options
         )
 
     async def _create_connection_transport(
@@ -58,13 +58,16 @@ class Connections(_core.LoopCore):
         protocol_factory: Callable[[], _Protocol],
         ssl: Any,
         server_hostname: str | None,
+        *,
+        is_nonblocking: bool = False,
         **options: Any,
     ) -> tuple[asyncio.Transport, _Protocol]:
         # Refused, it is still the other transport's, so it must not be closed below.
         _core.check_no_transport(self, sock)
         transport: asyncio.Transport
         try:
-            sock.setblocking(False)
+            if not is_nonblocking:
+                sock.setblocking(False)
             context = contextvars.copy_context()
             protocol, ready = protocol_factory(), self.create_future()
             if ssl:

@@ -39,7 +39,6 @@ class Loop(  # type: ignore[misc]
 
     if TYPE_CHECKING:
         _transports: Any
-        _thread_id: int | None
         _asyncgen_firstiter_hook: Any
         _asyncgen_finalizer_hook: Any
 

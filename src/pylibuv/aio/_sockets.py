@@ -88,17 +88,9 @@ class Sockets(_core.LoopCore):
                 address, family=sock.family, type=sock.type, proto=sock.proto, loop=self
             )
             address = found[0][4]
-        self._note_write()
-        try:
-            sock.connect(address)
-        except (BlockingIOError, InterruptedError):
-            pass
-        else:
-            return
-        if _core.is_connected(sock):  # as on loopback, where the poller has nothing to add
-            await _core.after_next_poll(self)
-            return
-        with writable(self, sock) as ready:
-            await ready
-        if error := sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
-            raise OSError(error, f"Connect call failed {address}")
+        wait = _core.start_connecting(self, sock, address)
+        if wait is not None:
+            with wait as ready:
+                await ready
+            if wait.is_polled and (error := sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)):
+                raise OSError(error, f"Connect call failed {address}")

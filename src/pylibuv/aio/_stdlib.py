@@ -32,7 +32,7 @@ set_running_loop = events._set_running_loop
 LOOP_ATTRIBUTES = """
     _asyncgens _asyncgens_shutdown_called _clock_resolution _coroutine_origin_tracking_enabled
     _coroutine_origin_tracking_saved_depth _default_executor _exception_handler
-    _executor_shutdown_called _internal_fds _old_agen_hooks _selector _signal_handlers _thread_id
+    _executor_shutdown_called _internal_fds _old_agen_hooks _selector _signal_handlers
     _timer_cancelled_count _transports _unix_server_sockets _watcher slow_callback_duration
 """.split()
 
@@ -48,8 +48,8 @@ RELIED_ON = {
     "timer": "_args _callback _cancelled _context _repr _repr_info _run _source_traceback",
     "server": "_attach _detach",
     "socket": "_closed _io_refs",
-    "stream protocol": "_stream_reader",
-    "stream reader": "_buffer",
+    "stream protocol": "_stream_reader _stream_reader_wr",
+    "stream reader": "_buffer _eof _limit _waiter",
     "TLS context": "_msg_callback",
     "TLS session": "_sslobj",
 }

@@ -1,11 +1,9 @@
 """The loop's work in other threads: executors and name lookup."""
 
-import _socket
 import asyncio
 import concurrent.futures
 import socket
 from collections.abc import Callable
-from types import BuiltinFunctionType, FunctionType
 from typing import Any, TypeVar, TypeVarTuple
 
 from pylibuv.aio import _core, _stdlib
@@ -52,7 +50,7 @@ class Threads(_core.LoopCore):
         arguments = host, port, family, type, proto, flags
         if self._debug:
             _stdlib.logger.debug("Get address info %r", arguments)
-        lookup = _core.look_up(self, *arguments) if _is_getaddrinfo_stock() else None
+        lookup = _core.look_up(self, *arguments)
         if lookup is None:
             return await self._in_lookup_thread(socket.getaddrinfo, *arguments)
         with lookup as addresses:
@@ -77,13 +75,3 @@ class Threads(_core.LoopCore):
         executor, self._lookup_executor = self._lookup_executor, None  # type: ignore[misc]
         if executor is not None:
             executor.shutdown(wait=False, cancel_futures=True)
-
-
-def _is_getaddrinfo_stock() -> bool:
-    """Also tells a replacement that was made before we were imported."""
-    outer, inner = socket.getaddrinfo, _socket.getaddrinfo
-    return (
-        type(outer) is FunctionType
-        and outer.__globals__ is vars(socket)
-        and type(inner) is BuiltinFunctionType
-    )

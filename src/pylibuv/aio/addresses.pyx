@@ -81,6 +81,15 @@ cdef bint parse_address(Address* parsed, int family, address) noexcept:
     return sys_parse_address(parsed, family, host, port, flow, scope)
 
 
+cdef bint is_numeric_host(host) noexcept:
+    cdef Address parsed
+    cdef const char* text = ascii_text(host)
+    return text != NULL and (
+        sys_parse_address(&parsed, AF_INET, text, 0, 0, 0)
+        or sys_parse_address(&parsed, AF_INET6, text, 0, 0, 0)
+    )
+
+
 def numeric_family(address, /):
     """The family of a numeric internet address; 0 for one that has to be looked up."""
     cdef Address parsed

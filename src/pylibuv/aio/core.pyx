@@ -50,6 +50,7 @@ cdef class LoopCore:
     cdef public bint _attached
     cdef public bint _stopping
     cdef public bint _clock_replaced
+    cdef public object _thread_id
     cdef public object _task_factory
     cdef public object _current_handle
 

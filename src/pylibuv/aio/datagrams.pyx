@@ -8,6 +8,7 @@ from libc.string cimport memcmp
 cdef enum:
     LARGEST_INET_DATAGRAM = 65536
     DATAGRAM_SPACING = 576  # keeps the starts of a batch from competing for one set of the cache
+    READS_PER_PROBE = 8
     DATAGRAM_OVERHEAD = 8  # what asyncio counts for each in the backlog, so that empty ones count
 
 
@@ -22,6 +23,7 @@ cdef class Datagrams(Endpoint):
     cdef InetAddress last_sender_raw
     cdef int family
     cdef bint is_connected
+    cdef unsigned int reads_since_burst
 
     cdef object reading_callback(self):
         return getattr(self.protocol, "datagram_received", read_ready)
@@ -43,7 +45,7 @@ cdef class Datagrams(Endpoint):
             self.fail(error, "Fatal read error on datagram transport")
         return self.deliver()
 
-    cdef int receive(self) except -1:
+    cdef inline int receive(self) except -1:
         if not (self.is_plain and is_known_family(self.family)):
             found = try_call_of(self.file.recvfrom, self.most_per_read)
             if found is not None:
@@ -55,11 +57,14 @@ cdef class Datagrams(Endpoint):
         if is_internet(self.family):
             size = min(size, <size_t>LARGEST_INET_DATAGRAM)
         cdef char* room = self.core.scratch.at_least((size + DATAGRAM_SPACING) * DATAGRAM_BATCH)
-        cdef int index
-        for index in range(DATAGRAM_BATCH):
+        # A batch costs a lone datagram a second, fruitless look, so it is tried only now and then.
+        cdef int index, count = 1 if self.reads_since_burst % READS_PER_PROBE else DATAGRAM_BATCH
+        for index in range(count):
             batch[index].start = room + index * (size + DATAGRAM_SPACING)
             batch[index].size = size
-        for index in range(checked(sys_receive_datagrams(self.descriptor(), batch, DATAGRAM_BATCH))):
+        count = checked(sys_receive_datagrams(self.descriptor(), batch, count))
+        self.reads_since_burst = 0 if count > 1 else self.reads_since_burst + 1
+        for index in range(count):
             self.received.push(
                 (batch[index].start[:batch[index].size], self.sender(&batch[index].address))
             )
@@ -73,7 +78,7 @@ cdef class Datagrams(Endpoint):
             self.last_sender_raw = address.inet
         return self.last_sender
 
-    cdef int deliver(self) except -1:
+    cdef inline int deliver(self) except -1:
         cdef tuple datagram
         try:
             while self.received.size and not (self.paused or self.closing):

@@ -233,7 +233,7 @@ cdef class Endpoint(Channel):
             self.owns_number = False
             sys_close(self.watcher.fd)
         elif self.file is not None:
-            self.file.close()
+            close_socket(self.file)
         return 0
 
 

@@ -28,10 +28,12 @@ cdef extern from *:
     """
     PyMethodDef method(const char* name, void* code, int flags, const char* doc)
 
-cdef PyMethodDef entry_points[8]
+cdef PyMethodDef entry_points[10]
 cdef object Future = asyncio.Future, Task = asyncio.Task
 cdef object get_running_loop = _stdlib.get_running_loop
-cdef tuple TASK_KEYWORDS = ("name", "context") + ("eager_start",) * (PY_VERSION_HEX >= 0x030E0000)
+cdef frozenset TASK_KEYWORDS = frozenset(
+    ("name", "context") + ("eager_start",) * (PY_VERSION_HEX >= 0x030E0000)
+)
 # Looked up at each call, as asyncio does, since some debuggers replace the classes.
 cdef dict futures_namespace = vars(asyncio.futures), tasks_namespace = vars(asyncio.tasks)
 
@@ -68,6 +70,12 @@ def install_entry_points(type loop_class not None):
         )),
         method("get_debug", <void*>enter_get_debug, METH_NOARGS, (
             "get_debug($self, /)\n--\n\nWhether the loop is in debug mode."
+        )),
+        method("is_running", <void*>enter_is_running, METH_NOARGS, (
+            "is_running($self, /)\n--\n\nWhether the loop is running."
+        )),
+        method("is_closed", <void*>enter_is_closed, METH_NOARGS, (
+            "is_closed($self, /)\n--\n\nWhether the loop has been closed."
         )),
         method("time", <void*>enter_time, METH_NOARGS, (
             "time($self, /)\n--\n\nThe loop's clock, which is `time.monotonic()`."
@@ -143,11 +151,12 @@ cdef object enter_create_task(LoopCore core, PyObject** args, Py_ssize_t count, 
     task_class = tasks_namespace["Task"]
     if names == NULL:
         return construct(core, task_class, (<object>args[0],))
-    cdef dict keywords = {"loop": core}
+    cdef dict keywords = {}
     for name in <tuple>names:
         if name not in TASK_KEYWORDS:
             return call_general(asyncio.BaseEventLoop.create_task, core, args, count, names)
-        keywords[name] = <object>args[len(keywords)]
+        keywords[name] = <object>args[len(keywords) + 1]
+    keywords["loop"] = core
     return PyObject_Call(task_class, (<object>args[0],), keywords)
 
 
@@ -169,6 +178,14 @@ cdef inline object construct(LoopCore core, kind, tuple args):
 
 cdef object enter_get_debug(LoopCore core, PyObject* unused):
     return core.debug
+
+
+cdef object enter_is_running(LoopCore core, PyObject* unused):
+    return core._thread_id is not None
+
+
+cdef object enter_is_closed(LoopCore core, PyObject* unused):
+    return not core.is_open
 
 
 cdef object enter_time(LoopCore core, PyObject* unused):

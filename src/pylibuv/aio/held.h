@@ -3,7 +3,7 @@
  * A loop has a Holder, and in it a Hold for each socket that it has held bytes for in this turn.
  * One sender thread serves every loop. It needs no GIL, so a callback that blocks cannot stop it.
  *
- * The sender touches a Hold only under its Holder's lock, and only while `fd` is set. The loop
+ * The sender touches a Hold only under its Holder's lock, and only while it `is_shared`. The loop
  * takes the Hold back before it closes that descriptor, so a reused number is never sent to.
  * Locks are taken in this order: `life`, `lock`, a Holder's.
  */
@@ -27,7 +27,8 @@ typedef struct {
     Buffer plain; /* to follow, once `session` has encrypted it */
     void* session;
     Encrypt encrypt;
-    int fd;      /* -1 while the Hold is the loop's alone */
+    int is_shared; /* with the sender; until then the Hold is the loop's alone */
+    int fd;
     int is_copy; /* `fd` is a duplicate, which the loop closes */
     int error;   /* what the sender met, for the loop to report */
 } Hold;
@@ -35,7 +36,8 @@ typedef struct {
 typedef struct Holder {
     Mutex lock;
     Hold** holds;
-    size_t count;
+    size_t added; /* the loop's own count of them */
+    size_t count; /* the sender's */
     size_t capacity;
     int64_t since; /* when the oldest byte was held; 0 if none waits */
     int was_used;  /* since the sender last looked */
@@ -63,10 +65,10 @@ static void hold_seal(Hold* hold) {
 }
 
 /* With the Holder's lock. What the kernel refuses is left for the loop. */
-static void holder_send(Holder* holder) {
+static inline void holder_send(Holder* holder) {
     for (size_t index = 0; index < holder->count; index++) {
         Hold* hold = holder->holds[index];
-        if (hold->fd < 0) continue;
+        if (!hold->is_shared) continue;
         hold_seal(hold);
         if (hold->error || hold->wire.size == 0) continue;
         ssize_t sent = sys_send(hold->fd, hold->wire.start, hold->wire.size);
@@ -173,9 +175,10 @@ static void held_in_child(void) {
         holder->broken = 1;
         for (size_t index = 0; index < holder->count; index++) {
             Hold* hold = holder->holds[index];
-            if (hold->fd < 0) continue;
+            if (!hold->is_shared) continue;
             if (hold->is_copy) sys_close(hold->fd);
             hold->fd = -1;
+            hold->is_shared = hold->is_copy = 0;
             buffer_consume(&hold->wire, hold->wire.size);
         }
     }
@@ -231,43 +234,52 @@ static void holder_free(Holder* holder) {
 
 static int holder_grow(Holder* holder) {
     size_t capacity = holder->capacity ? holder->capacity * 2 : 64;
+    sys_lock(&holder->lock);
     Hold** holds = realloc(holder->holds, capacity * sizeof(Hold*));
-    if (holds == NULL) return 0;
-    memset(holds + holder->capacity, 0, (capacity - holder->capacity) * sizeof(Hold*));
-    holder->holds = holds;
-    holder->capacity = capacity;
-    return 1;
+    if (holds != NULL) {
+        memset(holds + holder->capacity, 0, (capacity - holder->capacity) * sizeof(Hold*));
+        holder->holds = holds;
+        holder->capacity = capacity;
+    }
+    sys_unlock(&holder->lock);
+    return holds != NULL;
 }
 
 /* An empty Hold that lasts until `holder_reset`, or NULL if memory is short. */
 static inline Hold* holder_add(Holder* holder) {
-    Hold* hold = NULL;
+    if (holder->added == holder->capacity && !holder_grow(holder)) return NULL;
+    Hold** place = &holder->holds[holder->added];
+    if (*place == NULL) *place = calloc(1, sizeof(Hold));
+    holder->added += *place != NULL;
+    return *place;
+}
+
+/* Sends what every Hold has, and takes them all back, under one lock. */
+static inline void holder_finish(Holder* holder) {
     sys_lock(&holder->lock);
-    if (holder->count < holder->capacity || holder_grow(holder)) {
-        Hold** place = &holder->holds[holder->count];
-        if (*place == NULL && (*place = calloc(1, sizeof(Hold))) != NULL) (*place)->fd = -1;
-        hold = *place;
-        holder->count += hold != NULL;
-    }
+    holder_send(holder);
+    for (size_t index = 0; index < holder->count; index++) holder->holds[index]->is_shared = 0;
     sys_unlock(&holder->lock);
-    return hold;
+}
+
+/* Whether a Hold that was taken back needs no `hold_finish`. */
+static inline int hold_is_done(const Hold* hold) {
+    return !(hold->is_shared || hold->is_copy || hold->error || hold_size(hold));
 }
 
 /* Every Hold has been taken back. */
 static void holder_reset(Holder* holder) {
     sys_lock(&holder->lock);
-    holder->count = 0;
+    holder->added = holder->count = 0;
     holder->since = 0;
     sys_unlock(&holder->lock);
     holder_free_holds(holder, KEPT_HOLDS);
 }
 
-static inline void hold_begin(Holder* holder, Hold* hold, int fd, int is_copy, Encrypt encrypt) {
-    sys_lock(&holder->lock);
+static inline void hold_begin(Hold* hold, int fd, int is_copy, Encrypt encrypt) {
     hold->fd = fd;
     hold->is_copy = is_copy;
     hold->encrypt = encrypt;
-    sys_unlock(&holder->lock);
 }
 
 /* Holds `data`, unless the Hold would exceed `most` bytes. With a session, `data` is plain. */
@@ -282,6 +294,8 @@ static inline int hold_append(
     int held = !holder->broken && !hold->error && hold_size(hold) + size <= most &&
                buffer_append(session ? &hold->plain : &hold->wire, data, size);
     int is_first = held && !holder->since;
+    hold->is_shared |= held;
+    holder->count = holder->added;
     if (is_first) {
         holder->since = sys_now();
         holder->was_used = 1;
@@ -309,18 +323,17 @@ static inline ssize_t hold_finish(
     Holder* holder, Hold* hold, int own_fd, const char* more, size_t size
 ) {
     sys_lock(&holder->lock);
-    int fd = hold->fd, is_copy = hold->is_copy && fd >= 0;
-    hold->fd = -1;
+    hold->is_shared = 0;
     sys_unlock(&holder->lock);
     hold_seal(hold);
-    if (fd < 0) fd = own_fd;
+    int fd = hold->fd < 0 ? own_fd : hold->fd;
     Part parts[2] = {sys_part(hold->wire.start, hold->wire.size), sys_part(more, size)};
     ssize_t sent = hold->error;
     if (sent == 0 && size)
         sent = sys_send_parts(fd, parts, 2);
     else if (sent == 0 && hold->wire.size)
         sent = sys_send(fd, hold->wire.start, hold->wire.size);
-    if (is_copy) sys_close(fd);
+    if (hold->is_copy) sys_close(fd);
     if (sent < 0) return sent == WOULD_BLOCK ? 0 : sent;
     size_t of_held = (size_t)sent < hold->wire.size ? (size_t)sent : hold->wire.size;
     buffer_consume(&hold->wire, of_held);

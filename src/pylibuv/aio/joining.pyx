@@ -20,8 +20,10 @@ cdef extern from "held.h" nogil:
     Holder* holder_new()
     void holder_free(Holder* holder)
     Hold* holder_add(Holder* holder)
+    void holder_finish(Holder* holder)
+    bint hold_is_done(const Hold* hold)
     void holder_reset(Holder* holder)
-    void hold_begin(Holder* holder, Hold* hold, int fd, bint is_copy, Encrypt encrypt)
+    void hold_begin(Hold* hold, int fd, bint is_copy, Encrypt encrypt)
     bint hold_append(
         Holder* holder, Hold* hold, const char* data, size_t size, size_t most, void* session
     )
@@ -75,14 +77,16 @@ cdef class Joiner:
             self.busy_until = monotonic() + LONGEST_LULL
         return 0
 
-    cdef int flush(self) except -1:
+    cdef inline int flush(self) except -1:
         cdef Stream stream
+        if self.holder == NULL:
+            return 0
+        holder_finish(self.holder)
         while self.streams.size:
             stream = <Stream>self.streams.take_first()
             drop(<PyObject*>stream)
             stream.give_up_hold()
-        if self.holder != NULL:
-            holder_reset(self.holder)
+        holder_reset(self.holder)
         self.held_size = 0
         return 0
 

@@ -92,7 +92,7 @@ static void lookup_free(Lookup* lookup) {
 static void resolver_work(void* address);
 
 /* With the lock. One thread is called at a time, and calls the next if it leaves work behind, so
- * quick lookups wake few threads. Returns the one to signal once the lock is released, if any. */
+ * quick lookups wake few threads. Returns the one that has to be signalled, if any. */
 static Resolver* call_resolver(void) {
     Resolver* resolver = resolvers.idle;
     if (resolvers.on_their_way || resolvers.waiting.first == NULL) return NULL;
@@ -159,13 +159,14 @@ static int lookup_submit(Inbox* inbox, Lookup* lookup) {
     lookup->inbox = inbox;
     lookups_push(&resolvers.waiting, lookup);
     Resolver* resolver = call_resolver();
-    if (resolver != NULL) sys_signal(&resolver->called);
     int served = resolvers.threads > 0;
     if (served)
         inbox->outstanding++;
     else
         lookups_pop(&resolvers.waiting);
     sys_unlock(&resolvers.lock);
+    /* Now it can take the lock at once. It cannot have been freed, since our Inbox is open. */
+    if (resolver != NULL) sys_signal(&resolver->called);
     return served;
 }
 

@@ -1,6 +1,8 @@
 # `getaddrinfo` on the threads of lookups.h, with the results and errors of the socket module.
+import _socket
 import socket
 import sys
+from types import BuiltinFunctionType, FunctionType
 
 cimport cython
 from libc.stdint cimport uintptr_t
@@ -42,6 +44,9 @@ cdef extern from "lookups.h" nogil:
     Inbox* inbox_new(uv_async_t* bell, int (*ring)(uv_async_t*) noexcept nogil)
     Lookup* inbox_take(Inbox* inbox)
     void inbox_leave(Inbox* inbox)
+
+cdef enum:
+    LONGEST_LABEL = 63
 
 cdef dict FAMILIES = {int(family): family for family in socket.AddressFamily}
 cdef dict SOCKET_KINDS = {int(kind): kind for kind in socket.SocketKind}
@@ -131,14 +136,16 @@ cdef class Resolver:
 
 
 def look_up(LoopCore core not None, host, port, family, kind, proto, flags, /):
-    """A `LookupWait`, or None for arguments that `socket.getaddrinfo` has to judge."""
+    """A `LookupWait`, or None if the function in the socket module has to be called."""
     cdef found_address hints
     cdef bytes name, service
     check_open(core)
+    if not is_getaddrinfo_stock():
+        return None
     try:
         hints.ai_family, hints.ai_socktype, hints.ai_protocol = family, kind, proto
         hints.ai_flags = flags
-        name = lookup_text(host.encode("idna") if type(host) is str else host)
+        name = lookup_text(encoded_host(host) if type(host) is str else host)
         service = lookup_text(str(port).encode() if type(port) in (int, str) else port)
     except (TypeError, ValueError, OverflowError):
         return None
@@ -149,7 +156,7 @@ def look_up(LoopCore core not None, host, port, family, kind, proto, flags, /):
     sys.audit("socket.getaddrinfo", host, port, family, kind, proto)
     cdef LookupWait wait = LookupWait.__new__(LookupWait)
     wait.future = new_future(core)
-    cdef bint is_numeric = (port is None or type(port) is int) and numeric_family((host, 0))
+    cdef bint is_numeric = (port is None or type(port) is int) and is_numeric_host(host)
     cdef Lookup* lookup = lookup_new(
         NULL if name is None else <char*>name, NULL if service is None else <char*>service
     )
@@ -168,6 +175,23 @@ def look_up(LoopCore core not None, host, port, family, kind, proto, flags, /):
             lookup_free(lookup)
         raise
     return wait
+
+
+cdef bytes encoded_host(str host):
+    """The IDNA codec is Python code, and leaves a short ASCII name as it is."""
+    if PyUnicode_IS_ASCII(host) and len(host) < LONGEST_LABEL and ".." not in "." + host:
+        return host.encode("ascii")
+    return host.encode("idna")
+
+
+cdef bint is_getaddrinfo_stock() except -1:
+    """Also tells a replacement that was made before we were imported."""
+    outer = socket.getaddrinfo
+    return (
+        type(outer) is FunctionType
+        and outer.__globals__ is socket_namespace
+        and type(_socket.getaddrinfo) is BuiltinFunctionType
+    )
 
 
 cdef bytes lookup_text(text):

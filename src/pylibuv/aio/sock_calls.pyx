@@ -2,11 +2,20 @@
 #
 # A coroutine waits until its socket is ready and then makes the call itself, so a task that is
 # cancelled has taken nothing from the socket.
+import _socket
+import socket
+
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport PyObject
+from libc.errno cimport EINPROGRESS, EINTR
+from libc.math cimport INFINITY
 
 from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE
+
+
+cdef dict socket_namespace = vars(socket)
+cdef object stock_connect = _socket.socket.connect
 
 
 def check_socket(LoopCore core not None, sock, /):
@@ -75,9 +84,34 @@ cdef inline bint is_usual_socket(sock) noexcept:
     return type(sock) is Socket or type(sock) is CloseGuard
 
 
-def is_connected(sock, /):
+def new_tcp_socket(family, /):
+    """A non-blocking one, of the class that the socket module has now."""
+    if socket_namespace["socket"] is Socket and NONBLOCKING_TYPE:
+        return socket_around(None, family, IPPROTO_TCP)
+    sock = socket_namespace["socket"](family, socket.SOCK_STREAM, IPPROTO_TCP)
+    sock.setblocking(False)
+    return sock
+
+
+def start_connecting(LoopCore core not None, sock, address, /):
+    """What to wait for, as a `SocketWait`; None if the socket has connected already."""
     cdef Address peer
-    return is_plain_socket(sock) and sys_peer_address(descriptor_of(sock), &peer) == 0
+    note_write(core)
+    if type(sock) is Socket and Socket.connect is stock_connect:  # saves making an exception
+        error = sock.connect_ex(address)
+        if error == 0:
+            return None
+        if error != EINPROGRESS and error != EINTR:
+            raise os_error(error)
+    else:
+        try:
+            sock.connect(address)
+            return None
+        except (BlockingIOError, InterruptedError):
+            pass
+    if is_plain_socket(sock) and sys_peer_address(descriptor_of(sock), &peer) == 0:
+        return after_next_poll(core)  # as on loopback, where the poller has nothing to add
+    return writable(core, sock)
 
 
 @cython.final
@@ -87,6 +121,10 @@ cdef class SocketWait:
     cdef object future
     cdef Watcher watcher
     cdef int event
+
+    @property
+    def is_polled(self):
+        return self.watcher is not None
 
     def __enter__(self):
         return self.future
@@ -138,12 +176,12 @@ cdef int end_socket_wait(Watcher watcher, int event) except -1:
     return 0
 
 
-def after_next_poll(LoopCore core not None, /):
-    """A future that is done when a descriptor that is ready already would have been found so."""
+cdef SocketWait after_next_poll(LoopCore core):
+    """Done when the poll would have found a descriptor that is ready already."""
     cdef SocketWait wait = SocketWait.__new__(SocketWait)
     cdef PyObject* argument = <PyObject*>wait
     check_open(core)
     wait.future = new_future(core)
     # Due timers come right after the descriptors in a turn.
-    set_timer(core, 0, False, socket_ready, &argument, 1, None)
-    return wait.future
+    set_timer(core, -INFINITY, False, socket_ready, &argument, 1, None)
+    return wait

@@ -16,7 +16,9 @@ cdef enum:
     SMALL_PLAINTEXT = 65536
 
 cdef object Socket = _stdlib.Socket
-# socket.socket wraps these three in Python code.
+cdef object stock_close = Socket.close
+# socket.socket wraps these in Python code.
+cdef object close_descriptor_of = _socket.socket.close
 cdef object initialise_socket = _socket.socket.__init__
 cdef object family_of = _socket.socket.family.__get__
 cdef object type_of = _socket.socket.type.__get__
@@ -27,8 +29,8 @@ cdef inline bint is_plain_socket(sock) noexcept:
     return type(sock) is Socket or is_guarded_plain_socket(sock)
 
 
-cdef object socket_around(int fd, int family, int proto):
-    """Takes a connected, non-blocking descriptor, unless it raises."""
+cdef object socket_around(fd, int family, int proto):
+    """Takes a non-blocking descriptor, unless it raises. With None it makes one."""
     sock = Socket.__new__(Socket)
     sock._io_refs = 0
     sock._closed = False
@@ -36,6 +38,16 @@ cdef object socket_around(int fd, int family, int proto):
     if not NONBLOCKING_TYPE:
         sock.setblocking(False)
     return sock
+
+
+cdef int close_socket(sock) except -1:
+    """`sock.close()`, without its two Python frames."""
+    if type(sock) is Socket and Socket.close is stock_close and sock._io_refs == 0:
+        sock._closed = True
+        close_descriptor_of(sock)
+    else:
+        sock.close()
+    return 0
 
 
 cdef object address_or_none(sock, str method):

@@ -26,6 +26,7 @@ cdef class Stream(Endpoint):
     cdef Hold* hold  # for the rest of the turn, once it has held bytes
     cdef object sending_file  # during sendfile, a future that is done when the backlog has gone
     cdef Py_ssize_t sent_of_first  # of the backlog's first chunk
+    cdef bytes own_address  # an InetAddress, saved as the socket is closed
     cdef InetAddress peer  # with no family, the peer's name is in `extra`
     cdef int last_read
     cdef unsigned short proto  # this and `family` are for `socket_of_accepted`
@@ -90,7 +91,7 @@ cdef class Stream(Endpoint):
         if self.last_read == 0:
             drop(data)
             return self.read_eof()
-        cdef PyObject* result = try_data_received(self.protocol, data)
+        cdef PyObject* result = try_delivering(self.protocol, data)
         drop(data)
         if result == NULL:
             return self.protocol_failed(pending_error(), "data_received")
@@ -333,7 +334,7 @@ cdef class Stream(Endpoint):
         if not self.may_join or size > most:
             return False
         if self.core.joiner.held_size > MOST_HELD_IN_ALL:
-            self.core.joiner.flush()
+            self.core._send_held()
         with cython.critical_section(self):
             if self.is_holding or self.begin_holding():
                 held = hold_append(self.core.joiner.holder, self.hold, start, size, most, tls)
@@ -357,7 +358,7 @@ cdef class Stream(Endpoint):
             fd = sys_duplicate(fd) if type(self.file) is Socket else -1
             if fd < 0:
                 return False
-        hold_begin(self.core.joiner.holder, self.hold, fd, is_shared, wire_encrypt_held)
+        hold_begin(self.hold, fd, is_shared, wire_encrypt_held)
         self.is_holding = True
         if is_shared:
             guard_use(self.file, self)
@@ -395,8 +396,11 @@ cdef class Stream(Endpoint):
         return max(outcome, 0)
 
     @cython.final
-    cdef int give_up_hold(self) except -1:
+    cdef inline int give_up_hold(self) except -1:
         with cython.critical_section(self):
+            if self.is_holding and hold_is_done(self.hold):
+                self.is_holding = False
+                hold_clear(self.hold)
             try:
                 self.flush()
             finally:
@@ -425,31 +429,36 @@ cdef class Stream(Endpoint):
         if name == "peername" and sys_family(&self.peer):
             return self.remember(name, inet_address_object(&self.peer))
         if name == "sockname":
+            if self.own_address is not None:
+                return inet_address_object(<InetAddress*>PyBytes_AS_STRING(self.own_address))
             if self.owns_number and sys_own_address(self.watcher.fd, &address) == 0:
                 return self.remember(name, address_object(&address))
             return self.remember(name, address_or_none(self.socket(), "getsockname"))
         return Endpoint.look_up(self, name)
 
+    @cython.final
+    cdef int save_own_address(self) except -1:
+        """It cannot be asked for later. Few programs do, so it is left raw."""
+        cdef Address address
+        if self.extra is not None and "sockname" in self.extra:
+            return 0
+        if sys_family(&self.peer) and sys_own_address(self.descriptor(), &address) == 0:
+            self.own_address = (<char*>&address.inet)[:sizeof(InetAddress)]
+        else:
+            self.get("sockname")
+        return 0
+
     cdef int release(self) except -1:
         acceptor, self.acceptor = self.acceptor, None
         try:
             if self.transport is not None:
-                self.get("sockname")  # it cannot be asked for later
+                self.save_own_address()
             Endpoint.release(self)
             self.end_wait_for_backlog(ConnectionError("Connection is closed by peer"))
         finally:
             if acceptor is not None:
                 (<Acceptor>acceptor).connection_ended()
         return 0
-
-
-cdef inline PyObject* try_data_received(protocol, PyObject* data) noexcept:
-    cdef PyObject* call[2]
-    call[0] = hold(<PyObject*>protocol)  # it may replace itself
-    call[1] = data
-    cdef PyObject* result = try_method_call("data_received", call, 2, NULL)
-    drop(call[0])
-    return result
 
 
 @cython.final

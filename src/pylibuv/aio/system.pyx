@@ -4,7 +4,7 @@ from libc.stdint cimport uint32_t
 
 cdef extern from "system.h" nogil:
     enum:
-        AF_INET, AF_INET6, AF_UNIX, SOCK_STREAM, INET6_ADDRSTRLEN
+        AF_INET, AF_INET6, AF_UNIX, SOCK_STREAM, IPPROTO_TCP, INET6_ADDRSTRLEN
         NONBLOCKING_TYPE, O_PATH, WOULD_BLOCK, DATAGRAM_BATCH
 
     ctypedef struct Part:

@@ -210,7 +210,18 @@ static inline ssize_t sys_send_datagram(int fd, const Datagram* datagram) {
     return sys_outcome(sendto(fd, datagram->start, datagram->size, SEND_FLAGS, name, to->size));
 }
 
-/* Both functions below return how many datagrams they moved; `count` is at most DATAGRAM_BATCH. */
+/* These return how many datagrams they moved; `count` is at most DATAGRAM_BATCH. */
+static inline int sys_receive_datagram(int fd, Datagram* datagram) {
+    Address* from = &datagram->address;
+    from->size = sizeof(from->room);
+    ssize_t size = sys_outcome(
+        recvfrom(fd, datagram->start, datagram->size, MSG_DONTWAIT, &from->inet.any, &from->size)
+    );
+    if (size < 0) return size;
+    datagram->size = size;
+    return 1;
+}
+
 #ifdef __linux__
 static inline void sys_describe(Datagram* datagram, struct mmsghdr* message, Part* part) {
     *part = sys_part(datagram->start, datagram->size);
@@ -225,6 +236,7 @@ static inline void sys_describe(Datagram* datagram, struct mmsghdr* message, Par
 static inline int sys_receive_datagrams(int fd, Datagram* datagrams, int count) {
     struct mmsghdr messages[DATAGRAM_BATCH];
     Part parts[DATAGRAM_BATCH];
+    if (count == 1) return sys_receive_datagram(fd, datagrams);
     for (int index = 0; index < count; index++) {
         datagrams[index].address.size = sizeof(datagrams->address.room);
         sys_describe(&datagrams[index], &messages[index], &parts[index]);
@@ -245,16 +257,7 @@ static int sys_send_datagrams(int fd, Datagram* datagrams, int count) {
     return sys_outcome(sendmmsg(fd, messages, count, SEND_FLAGS));
 }
 #else
-static int sys_receive_datagrams(int fd, Datagram* datagram, int count) {
-    Address* from = &datagram->address;
-    from->size = sizeof(from->room);
-    ssize_t size = sys_outcome(
-        recvfrom(fd, datagram->start, datagram->size, MSG_DONTWAIT, &from->inet.any, &from->size)
-    );
-    if (size < 0) return size;
-    datagram->size = size;
-    return 1;
-}
+#define sys_receive_datagrams(fd, datagrams, count) sys_receive_datagram(fd, datagrams)
 
 static int sys_send_datagrams(int fd, Datagram* datagram, int count) {
     ssize_t size = sys_send_datagram(fd, datagram);

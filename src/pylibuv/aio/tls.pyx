@@ -173,7 +173,7 @@ cdef class TlsLayer(Channel):
             data = self.session.read(self.core.scratch)
             may_have_more = self.session.input_size() and self.session.may_have_plaintext()
             if data:
-                result = try_data_received(self.protocol, <PyObject*>data)
+                result = try_delivering(self.protocol, <PyObject*>data)
                 if result == NULL:
                     raise_pending()
                 drop(result)
