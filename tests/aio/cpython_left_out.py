@@ -2,9 +2,33 @@
 
 LEFT_OUT = {
     "repeats another test with a different selector or child watcher": """
-        test_events.PollEventLoopTests.* test_events.SelectEventLoopTests.*
-        test_sendfile.PollEventLoopTests.* test_sendfile.SelectEventLoopTests.*
-        test_sock_lowlevel.PollEventLoopTests.* test_sock_lowlevel.SelectEventLoopTests.*
-        test_subprocess.Subprocess[FMS]*WatcherTests.* test_subprocess.SubprocessThreadedWatcherTests.*
+        *.PollEventLoopTests.* *.SelectEventLoopTests.*
+        test_subprocess.Subprocess[FMS]*WatcherTests.* test_subprocess.SubprocessThreaded*
+    """,
+    "puts a mock inside asyncio's own modules": """
+        test_base_events.*.test_create_connection_timeout
+        test_base_events.*.test_create_connection_transport_error_closes_sock
+        test_base_events.*.test_create_datagram_endpoint_no_addrinfo
+        test_base_events.*.test_create_server_soreuseport_only_defined
+        test_base_events.*SelectorTests.test_log_slow_callbacks
+        test_unix_events.*SignalTests.test_add_signal_handler_install_error*
+        test_unix_events.*SignalTests.test_add_signal_handler_setup_error
+        test_unix_events.*SignalTests.test_close
+        test_unix_events.*SignalTests.test_remove_signal_handler
+        test_unix_events.*SignalTests.test_remove_signal_handler_2
+        test_unix_events.*SignalTests.test_remove_signal_handler_error*
+    """,
+    "uses a private part of asyncio's loop or transports": """
+        test_base_events.*.test_create_connection_ssl_server_hostname_default
+        test_events.*.test_internal_fds
+        test_events.*.test_unclosed_pipe_transport
+        test_sendfile.*.test_sendfile_force_unsupported_native
+        test_server_context.*SSLTests.test_gh140947
+        test_ssl.TestSSL.test_remote_shutdown_receives_trailing_data*
+        test_subprocess.*.test_pause_reading
+        test_unix_events.*SignalTests.test_handle_signal_cancelled_handler
+    """,
+    "needs a child watcher, which Python 3.14 removed": """
+        test_subprocess.GenericWatcherTests.*
     """,
 }

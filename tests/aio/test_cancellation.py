@@ -85,7 +85,9 @@ async def test_a_connect_that_gets_no_answer(our_loop):
     with socket.create_server(("127.0.0.1", 0), backlog=0) as full:
         with socket.create_connection(full.getsockname()):
             before = open_descriptors()
-            task = await cancelled_after(9, our_loop.create_connection(Recorder, *full.getsockname()))
+            task = await cancelled_after(
+                9, our_loop.create_connection(Recorder, *full.getsockname())
+            )
             assert task.cancelled() and open_descriptors() == before
 
 
@@ -103,7 +105,9 @@ async def test_start_tls(our_loop, server_side):
         )  # fmt: skip
         task = await cancelled_after(
             count,
-            our_loop.start_tls(transport, protocol, tls_context(server_side), server_side=server_side),
+            our_loop.start_tls(
+                transport, protocol, tls_context(server_side), server_side=server_side
+            ),
         )
         if not task.cancelled():
             task.result().close()

@@ -29,7 +29,11 @@ def watcher(request, monkeypatch):
 async def test_a_child_gets_its_input_and_gives_its_output_and_status(our_loop, watcher):
     data = os.urandom(3 << 20)
     child = await asyncio.create_subprocess_shell(
-        "cat; echo $NAME >&2; exit 3", stdin=-1, stdout=-1, stderr=-1, env=os.environ | {"NAME": "x"}
+        "cat; echo $NAME >&2; exit 3",
+        stdin=-1,
+        stdout=-1,
+        stderr=-1,
+        env=os.environ | {"NAME": "x"},
     )
     assert await child.communicate(data) == (data, b"x\n") and child.returncode == 3
 
@@ -122,7 +126,9 @@ async def test_one_terminal_serves_a_reader_and_a_writer(any_loop):
 
 async def test_a_named_pipe_that_is_open_both_ways_is_not_taken_for_closed(our_loop, tmp_path):
     os.mkfifo(tmp_path / "fifo")
-    transport, writer = await our_loop.connect_write_pipe(Recorder, open(tmp_path / "fifo", "r+b", 0))
+    transport, writer = await our_loop.connect_write_pipe(
+        Recorder, open(tmp_path / "fifo", "r+b", 0)
+    )
     transport.write(b"unread")
     await turns()
     assert not transport.is_closing()

@@ -69,7 +69,9 @@ async def test_nothing_is_delivered_after_close(any_loop):
     assert numbers(inbox) == [0]
 
 
-@pytest.mark.parametrize("kind", ["127.0.0.1", "127.10.200.9", "::1", "path", "abstract", "unnamed"])
+@pytest.mark.parametrize(
+    "kind", ["127.0.0.1", "127.10.200.9", "::1", "path", "abstract", "unnamed"]
+)
 async def test_senders_are_named_as_the_socket_module_names_them(any_loop, kind, tmp_path):
     names = {"path": f"{tmp_path}/é", "abstract": f"\0{tmp_path}", "unnamed": None}
     family = socket.AF_UNIX if kind in names else socket.AF_INET6 if ":" in kind else socket.AF_INET

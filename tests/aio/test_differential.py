@@ -9,6 +9,7 @@ import contextlib
 import logging
 import random
 import socket
+import zlib
 
 import pytest
 
@@ -50,9 +51,11 @@ class Connection(Recorder):
 
     async def step(self, name, chance):
         transport, peer = self.transport, self.peer
-        pieces = [chance.randbytes(chance.choice([1, 30, 200])) for _ in range(chance.randint(1, 12))]
+        pieces = [
+            chance.randbytes(chance.choice([1, 30, 200])) for _ in range(chance.randint(1, 12))
+        ]
         match name:
-            case "burst":
+            case "burst" if not self.lost.done():  # older asyncio can raise AttributeError
                 for piece in pieces:
                     transport.write(chance.choice([bytes, bytearray, memoryview])(piece))
             case "lines" if not transport.is_closing():  # older asyncio raises or warns
@@ -78,26 +81,37 @@ class Connection(Recorder):
                 if self.flooded:
                     await self.drain()
                 await self.end_abruptly(name)
-            case "peer sends" | "peer ends":
+            case "peer ends":
                 with contextlib.suppress(OSError):
-                    peer.send(b"hello") if name == "peer sends" else peer.shutdown(socket.SHUT_WR)
+                    peer.shutdown(socket.SHUT_WR)
+            case "peer sends":
+                await self.send_from_peer(b"hello")
+
+    async def send_from_peer(self, data):
+        """On TCP, input that is unread at the close drops whatever the kernel has yet to send."""
+        is_tcp = self.peer.family != socket.AF_UNIX
+        if self.transport.is_reading() or not is_tcp:
+            with contextlib.suppress(OSError):
+                self.peer.send(data)
+            await turns(2 * is_tcp)
 
     async def end_abruptly(self, how):
         if how == "abort":
-            self.transport.abort()
+            if not self.lost.done():
+                self.transport.abort()
             return
         await self.drain()
         if how == "peer resets" and self.peer.fileno() >= 0:
             reset(self.peer)
         elif how == "protocol fails":
-            with contextlib.suppress(OSError):
-                self.peer.send(b"!")
+            await self.send_from_peer(b"!")
             await turns(3)
 
 
 async def play(seed):
     loop, chance = asyncio.get_running_loop(), random.Random(seed)
     reports, connections = [], []
+    loop.poll_sharing = False  # it delays what the peers send, by design
     loop.set_exception_handler(lambda _, details: reports.append(details["message"]))
     for make_pair in tcp_pair, socket.socketpair, tcp_pair:
         ours, peer = make_pair()
@@ -113,15 +127,19 @@ async def play(seed):
         connection = chance.choice(connections)
         try:
             await connection.step(name, chance)
-        except RuntimeError as error:
-            connection.calls.append(str(error))
+        except RuntimeError:
+            connection.calls.append(f"{name} refused")
     results = []
     for connection in connections:
         connection.transport.close()
         await connection.drain()
         error = await connection.lost
-        connection.peer.close()
-        results.append((connection.calls, type(error), hash(bytes(connection.at_peer))))
+        if connection.peer.fileno() >= 0:
+            connection.peer.settimeout(30)
+            connection.read_at_peer()
+            connection.peer.close()
+        data = connection.at_peer
+        results.append((connection.calls, type(error), len(data), zlib.crc32(data)))
     return results, reports
 
 

@@ -1,4 +1,4 @@
-"""The thread that sends held bytes, raced by closes, forks and exits. ThreadSanitizer runs these."""
+"""The thread that sends held bytes, raced by closes, forks and exits. CI adds ThreadSanitizer."""
 
 import os
 import socket
@@ -72,7 +72,8 @@ def test_a_fork_finds_no_thread_and_sends_nothing_twice():
     assert lines_of("""
 async def main():
     links = [await link_of(kind) for kind in KINDS]
-    threads = len(os.listdir("/proc/self/task"))
+    links[0].wait_for(len(links[0].hold()))
+    threads = len(os.listdir("/proc/self/task")) - 1
     for round in range(40):
         for link in links:
             link.hold()
@@ -80,7 +81,7 @@ async def main():
         child = os.fork()
         if child == 0:
             _exit(0)
-        assert len(os.listdir("/proc/self/task")) <= threads + ("tsan" in os.getenv("LD_PRELOAD", ""))
+        assert len(os.listdir("/proc/self/task")) <= threads
         assert [link.arrived() for link in links] == [b"held"] * len(links)
         os.waitpid(child, 0)
         await asyncio.sleep(0)

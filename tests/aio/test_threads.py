@@ -161,7 +161,8 @@ async def test_cancelling_works_in_both_directions(any_loop):
 async def test_a_result_is_freed_without_the_collector(our_loop):
     gc.disable()
     try:
-        reference = weakref.ref(await asyncio.to_thread(set))
+        results = [set()]
+        reference = weakref.ref(await asyncio.to_thread(results.pop))
         while reference() is not None:
             await asyncio.sleep(0.001)
     finally:

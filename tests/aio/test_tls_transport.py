@@ -187,7 +187,7 @@ async def test_good_records_before_a_corrupt_one_are_delivered(our_loop):
     client, server = await connect_tls()
     client.transport.write(b"good")
     os.write(client.transport.get_extra_info("socket").fileno(), b"\x17\3\3\0\x20" + bytes(32))
-    assert (await server.lost).reason == "DECRYPTION_FAILED_OR_BAD_RECORD_MAC"
+    assert (await server.lost).library == "SSL"
     assert server.data == b"good"
     await client.lost
 

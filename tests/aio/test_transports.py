@@ -471,3 +471,18 @@ async def test_a_patch_of_a_stream_is_heard(any_loop, monkeypatch, method, owner
         peer.send(b"quiet")
     assert await reader.read() == b"QUIET"
     writer.close()
+
+
+async def test_a_transport_whose_socket_was_closed_leaves_the_numbers_next_owner_alone(our_loop):
+    transport, protocol, peer = await connect()
+    number = transport._sock.fileno()
+    original, stranger = socket.socketpair()
+    transport._sock.close()
+    transport.abort()
+    with peer, original, stranger, socket.socket(fileno=os.dup2(original.fileno(), number)) as ours:
+        got = our_loop.create_future()
+        our_loop.add_reader(ours, lambda: got.set_result(ours.recv(9)))
+        await protocol.lost
+        stranger.send(b"heard")
+        assert await got == b"heard"
+        our_loop.remove_reader(ours)

@@ -202,7 +202,8 @@ class Connections(_core.LoopCore):
 
 
 def _buffer_of_stream(protocol: Any) -> bytearray:
-    reader = protocol._stream_reader if isinstance(protocol, asyncio.StreamReaderProtocol) else None
+    is_stream = isinstance(protocol, asyncio.StreamReaderProtocol)
+    reader = protocol._stream_reader if is_stream else None
     return bytearray() if reader is None else reader._buffer
 
 

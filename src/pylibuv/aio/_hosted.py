@@ -84,7 +84,7 @@ class AttachedLoop(Loop):
     def run_in_executor(
         self, executor: Executor | None, func: Callable[[*_Args], _Result], *args: *_Args
     ) -> asyncio.Future[_Result]:
-        future = super().run_in_executor(executor, func, *args)
+        future: asyncio.Future[_Result] = super().run_in_executor(executor, func, *args)
         self._hold(1)
         future.add_done_callback(lambda _: self._hold(-1))
         return future

@@ -55,7 +55,9 @@ class Sendfile(_core.LoopCore):
     ) -> int:
         """As `sock_sendfile`, on a transport. It reads nothing meanwhile."""
         if type(transport) not in (_core.SocketTransport, _core.SSLSocketTransport):
-            return int(await _Stock.sendfile(self, transport, file, offset, count, fallback=fallback))
+            return int(
+                await _Stock.sendfile(self, transport, file, offset, count, fallback=fallback)
+            )
         if transport.is_closing():
             raise RuntimeError("Transport is closing")
         is_plain = type(transport) is _core.SocketTransport

@@ -33,7 +33,7 @@ class SubprocessTransport(asyncio.SubprocessTransport):
     def _start(self) -> None:
         files = self._proc.stdin, self._proc.stdout, self._proc.stderr
         try:
-            _system.watch_exit(self._loop, self._proc, self._process_exited)
+            _system.watch_exit(self._loop, self._proc, self._exit_noticed)
             for fd, file in enumerate(files):
                 if file is not None:
                     connect = _core.open_read_pipe if fd else _core.open_write_pipe
@@ -117,6 +117,10 @@ class SubprocessTransport(asyncio.SubprocessTransport):
 
     def _call_soon(self, callback: Callable[..., object], *args: object) -> None:
         self._loop.call_soon(callback, *args, context=self._context)
+
+    def _exit_noticed(self) -> None:
+        """A timer comes after the next poll, so the child's last output is delivered first."""
+        self._loop.call_later(0, self._process_exited, context=self._context)
 
     def _process_exited(self) -> None:
         self._returncode = self._proc.returncode

@@ -40,11 +40,18 @@ class Threads(_core.LoopCore):
             executor = self._default_executor
             if executor is None:
                 executor = concurrent.futures.ThreadPoolExecutor(thread_name_prefix="asyncio")
-                self._default_executor = executor  # type: ignore[misc]
+                self._default_executor = executor
         return _core.await_job(self, executor.submit(func, *args))
 
     async def getaddrinfo(
-        self, host: Any, port: Any, *, family: int = 0, type: int = 0, proto: int = 0, flags: int = 0
+        self,
+        host: Any,
+        port: Any,
+        *,
+        family: int = 0,
+        type: int = 0,
+        proto: int = 0,
+        flags: int = 0,
     ) -> Any:
         """As `socket.getaddrinfo`. If the program has replaced that, its own function is called."""
         arguments = host, port, family, type, proto, flags
@@ -66,12 +73,12 @@ class Threads(_core.LoopCore):
         self, func: Callable[[*_Args], _Result], *args: *_Args
     ) -> asyncio.Future[_Result]:
         if self._lookup_executor is None:
-            self._lookup_executor = concurrent.futures.ThreadPoolExecutor(  # type: ignore[misc]
+            self._lookup_executor = concurrent.futures.ThreadPoolExecutor(
                 _MOST_LOOKUP_THREADS, thread_name_prefix="asyncio-lookup"
             )
         return self.run_in_executor(self._lookup_executor, func, *args)
 
     def _end_lookup_threads(self) -> None:
-        executor, self._lookup_executor = self._lookup_executor, None  # type: ignore[misc]
+        executor, self._lookup_executor = self._lookup_executor, None
         if executor is not None:
             executor.shutdown(wait=False, cancel_futures=True)

@@ -16,8 +16,8 @@ enum { SMALLEST_BUFFER = 512 };
 
 /* Moves the bytes to memory of the buffer's own, with room for `more`. False if there is none. */
 static int buffer_grow(Buffer* buffer, size_t more) {
-    size_t needed = buffer->size + more;
-    size_t capacity = more && needed < SMALLEST_BUFFER ? SMALLEST_BUFFER : needed + buffer->size / 2;
+    size_t capacity = buffer->size + buffer->size / 2 + more;
+    if (more && capacity < SMALLEST_BUFFER) capacity = SMALLEST_BUFFER;
     char* memory = malloc(capacity);
     if (memory == NULL) return 0;
     if (buffer->size) memcpy(memory, buffer->start, buffer->size);

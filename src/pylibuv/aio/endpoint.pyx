@@ -222,9 +222,9 @@ cdef class Endpoint(Channel):
         """Close the descriptor, and let go of the protocol."""
         self.flush()
         self.stop()
-        if self.watcher.endpoint == <PyObject*>self:
-            self.watcher.end_all()  # sendfile may be waiting
-            self.watcher.disown(self)
+        if self.is_plain and self.descriptor() == self.watcher.fd:
+            self.watcher.end_all()  # others may have begun to watch it while we were closing
+        self.watcher.disown(self)
         note_write(self.core)
         self.transport = self.protocol = None
         if self.extra is not None and type(self.extra.get("socket")) is transport_socket_class:

@@ -87,8 +87,11 @@ static int sender_look(int64_t now, int64_t* due) {
         sys_lock(&holder->lock);
         busy |= holder->was_used || holder->since;
         holder->was_used = 0;
-        if (holder->since && holder->since + LONGEST_HOLD <= now) holder_send(holder);
-        if (holder->since && holder->since + LONGEST_HOLD < *due) *due = holder->since + LONGEST_HOLD;
+        int64_t limit = holder->since ? holder->since + LONGEST_HOLD : INT64_MAX;
+        if (limit <= now)
+            holder_send(holder);
+        else if (limit < *due)
+            *due = limit;
         sys_unlock(&holder->lock);
     }
     return busy;

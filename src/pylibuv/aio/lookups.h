@@ -69,7 +69,8 @@ static Lookup* lookups_pop(Lookups* queue) {
 }
 
 static Lookup* lookup_new(const char* host, const char* service) {
-    size_t host_size = host ? strlen(host) + 1 : 0, service_size = service ? strlen(service) + 1 : 0;
+    size_t host_size = host ? strlen(host) + 1 : 0;
+    size_t service_size = service ? strlen(service) + 1 : 0;
     Lookup* lookup = calloc(1, sizeof(Lookup) + host_size + service_size);
     if (lookup == NULL) return NULL;
     if (host) lookup->host = memcpy(lookup->text, host, host_size);
@@ -102,7 +103,8 @@ static Resolver* call_resolver(void) {
         resolvers.on_their_way++;
         return resolver;
     }
-    if (resolvers.threads == MOST_RESOLVERS || !(resolver = calloc(1, sizeof(*resolver)))) return NULL;
+    if (resolvers.threads == MOST_RESOLVERS || !(resolver = calloc(1, sizeof(*resolver))))
+        return NULL;
     sys_init_condition(&resolver->called);
     if (sys_start_thread(&resolver->thread, resolver_work, resolver) == 0) {
         resolvers.threads++;

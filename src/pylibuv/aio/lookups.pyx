@@ -5,6 +5,7 @@ import sys
 from types import BuiltinFunctionType, FunctionType
 
 cimport cython
+from cpython.number cimport PyNumber_Index
 from libc.stdint cimport uintptr_t
 from libc.string cimport memcpy
 
@@ -143,8 +144,8 @@ def look_up(LoopCore core not None, host, port, family, kind, proto, flags, /):
     if not is_getaddrinfo_stock():
         return None
     try:
-        hints.ai_family, hints.ai_socktype, hints.ai_protocol = family, kind, proto
-        hints.ai_flags = flags
+        hints.ai_family, hints.ai_socktype = PyNumber_Index(family), PyNumber_Index(kind)
+        hints.ai_protocol, hints.ai_flags = PyNumber_Index(proto), PyNumber_Index(flags)
         name = lookup_text(encoded_host(host) if type(host) is str else host)
         service = lookup_text(str(port).encode() if type(port) in (int, str) else port)
     except (TypeError, ValueError, OverflowError):

@@ -309,7 +309,8 @@ static void sys_wait_until(Condition* condition, Mutex* mutex, int64_t time) {
     struct timespec span = {time / 1000000000, time % 1000000000};
     if (time > 0) pthread_cond_timedwait_relative_np(condition, mutex, &span);
 #else
-    pthread_cond_timedwait(condition, mutex, &(struct timespec){time / 1000000000, time % 1000000000});
+    struct timespec limit = {time / 1000000000, time % 1000000000};
+    pthread_cond_timedwait(condition, mutex, &limit);
 #endif
 }
 
@@ -344,7 +345,7 @@ static void sys_join_thread(Thread* thread) {
 #endif
 }
 
-static inline int sys_at_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {
+static int sys_at_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {
     return -pthread_atfork(before, in_parent, in_child);
 }
 

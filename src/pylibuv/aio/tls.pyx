@@ -212,7 +212,9 @@ cdef class TlsLayer(Channel):
         if keep_open and type(self.protocol) is TlsLayer:  # it closes us when it has read all
             return 0
         if keep_open:
-            _stdlib.logger.warning("returning true from eof_received() has no effect when using ssl")
+            _stdlib.logger.warning(
+                "returning true from eof_received() has no effect when using ssl"
+            )
         return self.close()
 
     cdef object tell_eof(self):
@@ -402,7 +404,7 @@ cdef class TlsLayer(Channel):
         return is_over and self.finish_closing()
 
     cdef int linger(self) except -1:
-        """The peer sends on after our close_notify. It may never read it, as a download does not."""
+        """The peer sends on after our close_notify. It may never read that, as in a download."""
         self.linger_timer = self.core.call_later(
             LINGER_TIME, stop_lingering, self, context=self.context
         )
