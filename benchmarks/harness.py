@@ -85,10 +85,9 @@ def race(
     """Measure every row for every contender, taking turns so that noise falls on all alike."""
     results: Results = {}
     for round_index in range(rounds):
-        first = round_index % len(contenders)
         for row in rows:
             _progress(f"round {round_index + 1} of {rounds}: {row}")
-            for contender in [*contenders[first:], *contenders[:first]]:
+            for contender in contenders[:: -1 if round_index % 2 else 1]:
                 figures = measure(row, contender)
                 if figures is None:
                     continue
@@ -113,21 +112,42 @@ def medians(results: Results) -> dict[str, dict[str, float]]:
     }
 
 
+def paired(
+    results: Results,
+    subject: str,
+    rivals: Iterable[str] | None = None,
+    lower_is_better: bool = False,
+) -> dict[str, list[float]]:
+    """For each row, the subject's figure over the best rival's in each round.
+
+    A machine's speed drifts, but hardly within a round. The best rival is the one against which
+    the median of those ratios is worst.
+    """
+    chosen = None if rivals is None else set(rivals)
+    found = {}
+    for row, cells in results.items():
+        candidates = [
+            [ours / theirs for ours, theirs in zip(cells[subject], figures, strict=True)]
+            for name, figures in cells.items()
+            if name != subject
+            and (chosen is None or name in chosen)
+            and len(figures) == len(cells.get(subject, ()))
+            and min(figures, default=0) > 0
+        ]
+        if candidates:
+            found[row] = (max if lower_is_better else min)(candidates, key=statistics.median)
+    return found
+
+
 def ratios(
     results: Results,
     subject: str,
     rivals: Iterable[str] | None = None,
     lower_is_better: bool = False,
 ) -> dict[str, float]:
-    """Return the subject's median over the best rival's, for each row that has both."""
-    chosen = None if rivals is None else set(rivals)
-    best = min if lower_is_better else max
-    found = {}
-    for row, cells in medians(results).items():
-        others = [v for k, v in cells.items() if k != subject and (chosen is None or k in chosen)]
-        if subject in cells and others and best(others) > 0:
-            found[row] = cells[subject] / best(others)
-    return found
+    """Return the median of each row's `paired` ratios."""
+    by_round = paired(results, subject, rivals, lower_is_better)
+    return {row: statistics.median(figures) for row, figures in by_round.items()}
 
 
 def table(
@@ -139,23 +159,24 @@ def table(
     rivals: Sequence[str] | None = None,
     lower_is_better: bool = False,
 ) -> str:
-    """Return a Markdown table of medians, each ± half the range of its rounds.
+    """Return a Markdown table of medians.
 
     With a `subject`, the last column is its ratio to the best of `rivals` (by default, all the
-    others), and the geometric mean of that column follows the table.
+    others), with the range of the middle half of the rounds. The geometric mean follows the table.
     """
     contenders = list(dict.fromkeys(name for cells in results.values() for name in cells))
     lines = [[unit, *contenders]]
     for row, cells in results.items():
         lines.append([row, *(_cell(cells.get(name, []), scale) for name in contenders)])
-    by_row = ratios(results, subject, rivals, lower_is_better) if subject else {}
-    if not by_row:
+    by_round = paired(results, subject, rivals, lower_is_better) if subject else {}
+    if not by_round:
         return markdown(lines)
 
     others = [name for name in rivals or contenders if name != subject]
     lines[0].append(f"{subject} / {others[0] if len(others) == 1 else 'best rival'}")
     for line in lines[1:]:
-        line.append(f"{by_row[line[0]]:.2f}" if line[0] in by_row else "none")
+        line.append(_ratio_cell(by_round[line[0]]) if line[0] in by_round else "none")
+    by_row = {row: statistics.median(figures) for row, figures in by_round.items()}
     if len(by_row) == 1 or min(by_row.values()) <= 0:
         return markdown(lines)
     worst = (max if lower_is_better else min)(by_row, key=by_row.__getitem__)
@@ -168,12 +189,15 @@ def table(
 def _cell(figures: Sequence[float], scale: float) -> str:
     if not figures:
         return "none"
-    median = statistics.median(figures)
-    shown = median * scale
-    text = f"{shown:,.{0 if abs(shown) >= 100 else 1 if abs(shown) >= 10 else 2}f}"
-    if len(figures) == 1 or not median:
-        return text
-    return f"{text} ±{(max(figures) - min(figures)) / 2 / abs(median):.0%}"
+    shown = statistics.median(figures) * scale
+    return f"{shown:,.{0 if abs(shown) >= 100 else 1 if abs(shown) >= 10 else 2}f}"
+
+
+def _ratio_cell(figures: Sequence[float]) -> str:
+    if len(figures) < 4:
+        return f"{statistics.median(figures):.2f}"
+    low, middle, high = statistics.quantiles(figures, method="inclusive")
+    return f"{middle:.2f} ({low:.2f}–{high:.2f})"
 
 
 def markdown(lines: Sequence[Sequence[str]]) -> str:

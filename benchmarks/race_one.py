@@ -5,16 +5,17 @@ This is the process to give to a profiler.
 
 import argparse
 import asyncio
-import importlib
 import json
 import os
 import resource
+import sys
 
-from racing import latency, memory, network, scaling, scheduling
+from racing import everyday, latency, lookups, memory, network, scaling, scheduling
+from racing.processes import loop_factory
 
 WORKLOADS = {
     workload.__name__: (workload, count)
-    for module in (scheduling, network, memory, scaling, latency)
+    for module in (scheduling, network, everyday, lookups, memory, scaling, latency)
     for workload, count in module.WORKLOADS.items()
 }
 
@@ -26,6 +27,8 @@ async def measure(workload, count, idle):
     figure = await asyncio.wait_for(workload(count), 40)
     if errors or any(asker.transport.is_closing() for asker in connections):
         raise AssertionError(f"the loop dropped a connection or reported an error: {errors[:1]}")
+    for asker in connections:
+        asker.transport.close()
     return figure
 
 
@@ -35,6 +38,7 @@ def main():
     parser.add_argument("workload", choices=WORKLOADS)
     parser.add_argument("--size", type=float, default=1)
     parser.add_argument("--idle", type=int, default=0, help="idle connections to keep open")
+    parser.add_argument("--repeat", action="store_true", help="once for each line of input")
     args = parser.parse_args()
 
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -43,10 +47,13 @@ def main():
     # Long-running programs are past that point, so no loop is charged for it.
     bytes(4 << 20)
     workload, count = WORKLOADS[args.workload]
-    runner = asyncio.Runner(loop_factory=importlib.import_module(args.loop).new_event_loop)
-    figure = runner.run(measure(workload, round(count * args.size), args.idle))
-    print(json.dumps(figure), flush=True)
-    os._exit(0)  # Taking a million timers apart is no part of any figure.
+    for _ in sys.stdin if args.repeat else [None]:
+        with asyncio.Runner(loop_factory=loop_factory(args.loop)) as runner:
+            figure = runner.run(measure(workload, round(count * args.size), args.idle))
+            if not args.repeat:
+                print(json.dumps(figure), flush=True)
+                os._exit(0)  # Taking a million timers apart is no part of any figure.
+        print(json.dumps(figure), flush=True)
 
 
 if __name__ == "__main__":

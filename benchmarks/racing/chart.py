@@ -3,26 +3,26 @@
 from html import escape
 
 TITLES = {
-    "soon_chain": "call_soon chain",
-    "soon_batch": "call_soon batch",
-    "timer_cancel": "Timer set and cancel",
-    "timer_fire": "Timers fired",
-    "task_switch": "Task switch",
-    "task_spawn": "Task spawn",
-    "queue_pingpong": "Queue ping-pong",
-    "threadsafe": "Thread-safe call",
+    "uvicorn": "uvicorn",
+    "aiohttp": "aiohttp",
+    "fastapi": "FastAPI",
+    "uvicorn_tls": "uvicorn with TLS",
+    "uvicorn_close": "uvicorn, a connection per request",
+    "websocket_echo": "WebSocket echo",
     "tcp_1k": "TCP echo, 1 KiB",
-    "tcp_100k": "TCP echo, 100 KiB",
-    "streams_1k": "Streams echo",
-    "sock_1k": "sock_* echo",
-    "tls_1k": "TLS echo",
-    "uvicorn_keep_alive": "uvicorn, keep-alive",
-    "aiohttp_keep_alive": "aiohttp, keep-alive",
+    "tls_100k": "TLS echo, 100 KiB",
+    "udp_echo": "UDP echo",
+    "small_writes": "Answers in small writes",
+    "connect_close": "Connect and close",
+    "to_thread": "to_thread",
+    "soon_batch": "call_soon batch",
+    "timer_cancel_later": "Timer set, and cancelled later",
+    "task_switch": "Task switch",
 }
 
 _COLUMNS = 3
 _MARGIN, _HEADER = 20, 70
-_PANEL_WIDTH, _LABEL_WIDTH, _BAR_WIDTH = 280, 60, 150
+_PANEL_WIDTH, _LABEL_WIDTH, _BAR_WIDTH = 310, 112, 130
 _LINE = 17
 _STYLE = """
 text { font: 12px system-ui, sans-serif; fill: #57606a }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from . import peers
 from .checks import expect
-from .network import Echo
+from .network import Echo, tls_contexts
 
 
 def resident():
@@ -15,7 +15,7 @@ def resident():
     return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 
 
-async def idle_connection(count):
+async def idle_connection(count, context=None):
     """The server's side of a connection that has echoed once."""
     loop = asyncio.get_running_loop()
     all_used = loop.create_future()
@@ -29,11 +29,15 @@ async def idle_connection(count):
             if used == count:
                 all_used.set_result(None)
 
-    server = await loop.create_server(CountedEcho, "127.0.0.1", 0)
+    server = await loop.create_server(CountedEcho, "127.0.0.1", 0, ssl=context)
     before = resident()
-    with peers.running(peers.hold_connections, server, count):
+    with peers.running(peers.hold_tls if context else peers.hold_connections, server, count):
         await all_used
         return (resident() - before) / count
+
+
+async def idle_tls_connection(count):
+    return await idle_connection(count, tls_contexts()[0])
 
 
 async def pending_timer(count):
@@ -62,4 +66,9 @@ async def queued_callback(count):
     return grown / count
 
 
-WORKLOADS = {idle_connection: 10_000, pending_timer: 1_000_000, queued_callback: 1_000_000}
+WORKLOADS = {
+    idle_connection: 10_000,
+    idle_tls_connection: 2_000,
+    pending_timer: 1_000_000,
+    queued_callback: 1_000_000,
+}

@@ -1,6 +1,7 @@
 """Echoes with both ends on one loop. Each makes `count` round trips, and returns their rate."""
 
 import asyncio
+import functools
 import random
 import socket
 import ssl
@@ -53,9 +54,9 @@ class Asker(asyncio.Protocol):
                 self.done.set_result(None)
 
 
-async def connect_askers(message, trips, connections, server_ssl=None, client_ssl=None):
+async def connect_askers(message, trips, connections, server_ssl=None, client_ssl=None, echo=Echo):
     loop = asyncio.get_running_loop()
-    server = await loop.create_server(Echo, "127.0.0.1", 0, ssl=server_ssl)
+    server = await loop.create_server(echo, "127.0.0.1", 0, ssl=server_ssl)
     address = server.sockets[0].getsockname()
     pairs = [
         await loop.create_connection(lambda: Asker(message, trips), *address, ssl=client_ssl)
@@ -64,12 +65,13 @@ async def connect_askers(message, trips, connections, server_ssl=None, client_ss
     return server, [asker for _, asker in pairs]
 
 
-async def protocol_echo(count, size, connections=CONNECTIONS, contexts=()):
+async def protocol_echo(count, size, connections=CONNECTIONS, contexts=(), echo=Echo):
     message, trips = message_of(size), count // connections
-    server, askers = await connect_askers(message, trips, connections, *contexts)
+    server, askers = await connect_askers(message, trips, connections, *contexts, echo=echo)
     with Stopwatch() as watch:
         await asyncio.gather(*[asker.ask() for asker in askers])
-    server.close()
+    for thing in server, *[asker.transport for asker in askers]:
+        thing.close()
     expect(all(asker.last_reply == message for asker in askers), "the message back")
     return watch.rate(trips * connections)
 
@@ -86,6 +88,7 @@ async def tls_1k(count):
     return await protocol_echo(count, KIB, contexts=tls_contexts())
 
 
+@functools.cache
 def tls_contexts():
     command = """openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes
         -keyout key -out certificate -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1"""
@@ -97,6 +100,10 @@ def tls_contexts():
 
 
 async def streams_1k(count):
+    return await stream_echo(count)
+
+
+async def stream_echo(count, server_ssl=None, client_ssl=None):
     message, trips = message_of(KIB), count // CONNECTIONS
 
     async def serve(reader, writer):
@@ -106,14 +113,14 @@ async def streams_1k(count):
         writer.close()
 
     async def ask(address):
-        reader, writer = await asyncio.open_connection(*address)
+        reader, writer = await asyncio.open_connection(*address, ssl=client_ssl)
         for _ in range(trips):
             writer.write(message)
             reply = await reader.readexactly(KIB)
         writer.close()
         return reply
 
-    server = await asyncio.start_server(serve, "127.0.0.1", 0)
+    server = await asyncio.start_server(serve, "127.0.0.1", 0, ssl=server_ssl)
     address = server.sockets[0].getsockname()
     with Stopwatch() as watch:
         replies = await asyncio.gather(*[ask(address) for _ in range(CONNECTIONS)])
@@ -146,4 +153,4 @@ async def sock_1k(count):
 
 
 # With the round trips in a run of full size.
-WORKLOADS = {tcp_1k: 50_000, tcp_100k: 6_000, streams_1k: 30_000, sock_1k: 24_000, tls_1k: 24_000}
+WORKLOADS = {tcp_1k: 20_000, tcp_100k: 4_000, streams_1k: 10_000, sock_1k: 12_000, tls_1k: 10_000}

@@ -3,6 +3,7 @@
 import contextlib
 import random
 import socket
+import ssl
 import struct
 import subprocess
 import sys
@@ -36,6 +37,16 @@ def hold_connections(port, count):
         sock = _connect(port)
         sock.sendall(b"x" * 1024)
         sock.recv(1024, socket.MSG_WAITALL)
+        yield sock
+
+
+def hold_tls(port, count):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    for _ in range(count):
+        sock = context.wrap_socket(_connect(port))
+        sock.sendall(b"x" * 1024)
+        sock.recv(1024)
         yield sock
 
 

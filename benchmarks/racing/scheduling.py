@@ -1,11 +1,13 @@
 """Workloads with no I/O. Each does `count` operations, and returns how many it did a second."""
 
 import asyncio
+import contextvars
 import threading
 
 from .checks import Stopwatch, expect
 
 BATCH = 1000
+REQUEST_ID = contextvars.ContextVar("request_id")
 
 
 async def soon_chain(count):
@@ -37,6 +39,27 @@ async def soon_batch(count):
             await asyncio.sleep(0)
             expect(len(seen) == BATCH, "a whole batch in one turn")
     expect(seen == list(range(BATCH)), "callbacks in order")
+    return watch.rate(count)
+
+
+async def soon_with_context(count):
+    """With a variable set, as tracing and logging libraries do, each call copies the context."""
+    REQUEST_ID.set(1)
+    return await soon_batch(count)
+
+
+async def timer_cancel_later(count):
+    """The timers are cancelled a turn after they were set, as time limits mostly are."""
+    loop = asyncio.get_running_loop()
+    fired = []
+    fire = fired.append
+    with Stopwatch() as watch:
+        for _ in range(count // BATCH):
+            handles = [loop.call_later(30 + i % 7, fire) for i in range(BATCH)]
+            await asyncio.sleep(0)
+            for handle in handles:
+                handle.cancel()
+    expect(handle.cancelled() and not fired, "no cancelled timer to fire")
     return watch.rate(count)
 
 
@@ -129,7 +152,9 @@ async def threadsafe(count):
 WORKLOADS = {
     soon_chain: 400_000,
     soon_batch: 600_000,
+    soon_with_context: 600_000,
     timer_cancel: 200_000,
+    timer_cancel_later: 200_000,
     timer_fire: 200_000,
     task_switch: 400_000,
     task_spawn: 100_000,

@@ -1,83 +1,118 @@
-"""Web servers under wrk. As a program, `servers.py LOOP FRAMEWORK` is the server."""
+"""Web servers under load. As a program, `python -m racing.servers LOOP ROW` is the server."""
 
+import functools
 import http.client
-import importlib
 import json
 import os
 import socket
+import ssl
 import subprocess
 import sys
 from pathlib import Path
 
+from .network import tls_contexts
+from .processes import Standing, loop_factory
+
 BODY = b"Hello, world!"
 CONNECTIONS = 50
-# The framework, and the Connection header that wrk sends.
+# The framework, whether it has TLS, and the Connection header that wrk sends.
 ROWS = {
-    "uvicorn_keep_alive": ("uvicorn", "keep-alive"),
-    "uvicorn_close": ("uvicorn", "close"),
-    "aiohttp_keep_alive": ("aiohttp", "keep-alive"),
-    "aiohttp_close": ("aiohttp", "close"),
+    "uvicorn": ("uvicorn", False, "keep-alive"),
+    "aiohttp": ("aiohttp", False, "keep-alive"),
+    "fastapi": ("fastapi", False, "keep-alive"),
+    "uvicorn_tls": ("uvicorn", True, "keep-alive"),
+    "uvicorn_close": ("uvicorn", False, "close"),
+    "aiohttp_close": ("aiohttp", False, "close"),
 }
+HERE = Path(__file__).resolve().parent
 
 
-def measure(row, loop, environment, seconds):
-    """Return the requests a second, and the 99th percentile of their latency in seconds."""
-    framework, connection = ROWS[row]
-    # A core each, or the scheduler's choices drown the differences between loops.
-    first, *_, last = sorted(os.sched_getaffinity(0)) * 2
-    with subprocess.Popen(
-        ["taskset", "-c", str(first), sys.executable, __file__, loop, framework],
-        env=os.environ | environment,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    ) as server:
+def on_core(which, *command):
+    """Server and load have a core each, or the scheduler's choices drown the differences."""
+    return ["taskset", "-c", str(sorted(os.sched_getaffinity(0))[which]), *map(str, command)]
+
+
+class Server(Standing):
+    def __init__(self, row, loop, environment):
+        path = os.pathsep.join(filter(None, [str(HERE.parent), os.environ.get("PYTHONPATH")]))
+        command = on_core(0, sys.executable, "-m", __name__, loop, row)
+        super().__init__(command, environment | {"PYTHONPATH": path})
+        _, self._has_tls, self._connection = ROWS[row]
+
+    @functools.cached_property
+    def _port(self):
+        """Once it has answered rightly, and is warm."""
+        port = self.answer()
+        if self._has_tls:
+            context = ssl.create_default_context()
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+            client = http.client.HTTPSConnection("127.0.0.1", port, timeout=5, context=context)
+        else:
+            client = http.client.HTTPConnection("127.0.0.1", port, timeout=5)
         try:
-            port = server.stdout.readline().strip()
-            _warm_up(int(port))
-            report = _load(port, connection, seconds, last)
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            server.kill()
-            sys.exit(f"{server.stdout.read()}{framework} on {loop} did not serve: {error!r}")
+            for _ in range(200):
+                client.request("GET", "/")
+                if (body := client.getresponse().read()) != BODY:
+                    sys.exit(f"the response was {body!r}")
+        except (OSError, http.client.HTTPException) as error:
+            sys.exit(f"it did not serve: {type(error).__name__}")
         finally:
-            server.kill()
-    if report["errors"] or not report["rate"]:
-        sys.exit(f"{framework} on {loop}: wrk counted {report['errors']} errors")
-    return report["rate"], report["p99"]
+            client.close()
+        return port
+
+    def under_wrk(self):
+        """Requests a second, and the 99th percentile of their latency in seconds."""
+        report = _report_of(
+            *("wrk", "-t1", f"-c{CONNECTIONS}", "-d1s", "-s", HERE / "report.lua"),
+            *("-H", f"Connection: {self._connection}"),
+            f"http{'s' * self._has_tls}://127.0.0.1:{self._port}/",
+        )
+        if report["errors"] or not report["rate"]:
+            sys.exit(f"wrk counted {report['errors']} errors")
+        return report["rate"], report["p99"]
+
+    def at_rate(self, generator, rate):
+        """The median and the 99th percentile, in seconds, of a second's requests."""
+        report = _report_of(generator, self._port, CONNECTIONS, round(rate), BODY.decode())
+        return report["median"], report["p99"]
 
 
-def _warm_up(port):
-    client = http.client.HTTPConnection("127.0.0.1", port, timeout=20)
-    for _ in range(100):
-        client.request("GET", "/")
-        if (body := client.getresponse().read()) != BODY:
-            raise ValueError(f"the response was {body!r}")
-    client.close()
+def _report_of(*command):
+    load = subprocess.run(on_core(-1, *command), capture_output=True, text=True, timeout=60)
+    if load.returncode:
+        sys.exit(load.stderr)
+    return json.loads(load.stdout.splitlines()[-1])
 
 
-def _load(port, connection, seconds, core):
-    command = [
-        *("taskset", "-c", str(core), "wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s"),
-        *("-H", f"Connection: {connection}", "-s", Path(__file__).with_name("report.lua")),
-        f"http://127.0.0.1:{port}/",
-    ]
-    wrk = subprocess.run(command, capture_output=True, text=True)
-    if wrk.returncode:
-        raise ValueError(wrk.stderr)
-    return json.loads(wrk.stdout.splitlines()[-1])
+async def plain_app(scope, receive, send):
+    headers = [(b"content-type", b"text/plain"), (b"content-length", b"%d" % len(BODY))]
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
+    await send({"type": "http.response.body", "body": BODY})
 
 
-def serve_uvicorn(loop, sock):
+def fastapi_app():
+    from fastapi import FastAPI
+    from fastapi.responses import PlainTextResponse
+
+    app = FastAPI()
+
+    @app.get("/", response_class=PlainTextResponse)
+    async def hello():
+        return BODY.decode()
+
+    return app
+
+
+def serve_uvicorn(loop, sock, app, has_tls):
     import uvicorn
 
-    headers = [(b"content-type", b"text/plain"), (b"content-length", b"%d" % len(BODY))]
-
-    async def app(scope, receive, send):
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
-        await send({"type": "http.response.body", "body": BODY})
-
-    options = {"http": "httptools", "lifespan": "off", "access_log": False, "log_level": "error"}
-    uvicorn.Server(uvicorn.Config(app, loop=f"{loop}:new_event_loop", **options)).run([sock])
+    config = uvicorn.Config(
+        app, http="httptools", lifespan="off", access_log=False, log_level="error"
+    )
+    config.load()
+    if has_tls:
+        config.ssl = tls_contexts()[0]
+    loop.run_until_complete(uvicorn.Server(config).serve([sock]))
 
 
 def serve_aiohttp(loop, sock):
@@ -88,14 +123,24 @@ def serve_aiohttp(loop, sock):
 
     app = web.Application()
     app.router.add_get("/", hello)
-    event_loop = importlib.import_module(loop).new_event_loop()
-    web.run_app(app, sock=sock, loop=event_loop, backlog=2048, access_log=None, print=None)
+    web.run_app(app, sock=sock, loop=loop, backlog=2048, access_log=None, print=None)
 
 
-if __name__ == "__main__":
+def serve(loop_name, row):
+    framework, has_tls, _ = ROWS[row]
     # asyncio turns Nagle's algorithm off only on sockets that name their protocol.
     listener = socket.socket(proto=socket.IPPROTO_TCP)
     listener.bind(("127.0.0.1", 0))
     listener.listen()
-    print(listener.getsockname()[1], flush=True)
-    {"uvicorn": serve_uvicorn, "aiohttp": serve_aiohttp}[sys.argv[2]](sys.argv[1], listener)
+    loop = loop_factory(loop_name)()
+    loop.call_soon(functools.partial(print, listener.getsockname()[1], flush=True))
+    if framework == "aiohttp":
+        serve_aiohttp(loop, listener)
+    else:
+        serve_uvicorn(
+            loop, listener, fastapi_app() if framework == "fastapi" else plain_app, has_tls
+        )
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])
