@@ -99,6 +99,7 @@ async def test_held_bytes_leave_while_a_callback_holds_the_gil(our_loop, link):
 
 
 @only("tcp")
+@pytest.mark.counts_threads
 async def test_the_sender_thread_does_not_wake_for_an_idle_loop(our_loop, link):
     def switches():
         others = set(os.listdir("/proc/self/task")) - {str(threading.get_native_id())}

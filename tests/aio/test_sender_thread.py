@@ -158,6 +158,7 @@ print("done", flush=True)
 """) == ["done"]
 
 
+@pytest.mark.counts_threads
 def test_the_sender_thread_ends_with_the_last_loop():
     assert lines_of("""
 async def main():

@@ -95,6 +95,7 @@ async def test_many_lookups_at_once_get_their_own_answers(our_loop):
             assert {info[4][1] for info in await task} == {port}
 
 
+@pytest.mark.counts_threads
 def test_lookup_threads_bear_a_closed_loop_and_a_fork_and_then_end():
     assert output_of("""
         import asyncio, os, warnings

@@ -486,3 +486,17 @@ async def test_a_transport_whose_socket_was_closed_leaves_the_numbers_next_owner
         stranger.send(b"heard")
         assert await got == b"heard"
         our_loop.remove_reader(ours)
+
+
+async def test_clients_wait_for_room_in_a_unix_servers_backlog(our_loop, tmp_path):
+    async def ask():
+        reader, writer = await asyncio.open_unix_connection(tmp_path / "s")
+        with contextlib.closing(writer):
+            return await reader.read()
+
+    def answer(reader, writer):
+        writer.write(b"served")
+        writer.close()
+
+    async with await asyncio.start_unix_server(answer, tmp_path / "s", backlog=1):
+        assert await asyncio.gather(*[ask() for _ in range(12)]) == [b"served"] * 12

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import os
 import time
 
@@ -10,6 +11,9 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route, WebSocketRoute
 
 import pylibuv
+
+
+user = contextvars.ContextVar("user", default=None)
 
 
 def on_our_loop():
@@ -24,6 +28,13 @@ async def about(request):
 
 async def echo(request):
     return Response(await request.body())
+
+
+async def log_in(request):
+    earlier = user.get()
+    user.set("someone")
+    await request.body()  # a large one makes uvicorn pause reading, and resume it from here
+    return JSONResponse(earlier)
 
 
 def threaded(request):
@@ -58,6 +69,7 @@ app = Starlette(
     routes=[
         Route("/about", about),
         Route("/echo", echo, methods=["POST"]),
+        Route("/log-in", log_in, methods=["POST"]),
         Route("/threaded", threaded),
         Route("/count", count),
         Route("/held", held, methods=["POST"]),

@@ -62,6 +62,15 @@ def test_http_with_httpx(run, url, tls):
     run(main())
 
 
+def test_a_requests_context_does_not_reach_the_next_on_its_connection(url, tls):
+    import httpx
+
+    with httpx.Client(base_url=url, verify=tls.client, timeout=60, trust_env=False) as client:
+        assert [client.post("/log-in", content=bytes(2_000_000)).json() for _ in "123"] == [
+            None
+        ] * 3
+
+
 def test_websocket(run, url, tls):
     from websockets.asyncio.client import connect
 

@@ -1,5 +1,6 @@
 """The loop's `sock_*` calls."""
 
+import asyncio
 import socket
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, WriteableBuffer
 
 _INTERNET = (socket.AF_INET, socket.AF_INET6)
+_FULL_BACKLOG_DELAY = 0.01
 
 
 class Sockets(_core.LoopCore):
@@ -88,7 +90,15 @@ class Sockets(_core.LoopCore):
                 address, family=sock.family, type=sock.type, proto=sock.proto, loop=self
             )
             address = found[0][4]
-        wait = _core.start_connecting(self, sock, address)
+        while True:
+            try:
+                wait = _core.start_connecting(self, sock, address)
+                break
+            except BlockingIOError:
+                if sock.family in _INTERNET:
+                    raise
+            # A Unix server's backlog is full, and the system cannot tell when it no longer is.
+            await asyncio.sleep(_FULL_BACKLOG_DELAY)
         if wait is not None:
             with wait as ready:
                 await ready

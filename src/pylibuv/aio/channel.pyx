@@ -30,6 +30,9 @@ cdef class Channel:
     cdef unsigned char protocol_paused
     cdef unsigned char fills_buffers
 
+    def __init__(self):
+        raise TypeError("channels are made by the loop")
+
     def get(self, name, default=None, /):
         if self.extra is not None and name in self.extra:
             return self.extra[name]

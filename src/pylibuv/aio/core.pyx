@@ -110,7 +110,7 @@ cdef class LoopCore:
         self.hides_handles = not FREE_THREADED
         try:
             self.quiet_polls = 0
-            if self._stopping:
+            if self._stopping or self.resolver.waits:  # an earlier run may have taken their bell
                 request_turn(self)
             else:
                 plan_next_turn(self)

@@ -8,7 +8,7 @@ import socket
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport PyObject
-from libc.errno cimport EINPROGRESS, EINTR
+from libc.errno cimport EAGAIN, EINPROGRESS, EINTR
 from libc.math cimport INFINITY
 
 from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE
@@ -97,8 +97,8 @@ def start_connecting(LoopCore core not None, sock, address, /):
     """What to wait for, as a `SocketWait`; None if the socket has connected already."""
     cdef Address peer
     note_write(core)
-    if type(sock) is Socket and Socket.connect is stock_connect:  # saves making an exception
-        error = sock.connect_ex(address)
+    if type(sock) is Socket and Socket.connect is stock_connect and sock.gettimeout() == 0:
+        error = sock.connect_ex(address)  # which saves making an exception
         if error == 0:
             return None
         if error != EINPROGRESS and error != EINTR:
@@ -107,8 +107,9 @@ def start_connecting(LoopCore core not None, sock, address, /):
         try:
             sock.connect(address)
             return None
-        except (BlockingIOError, InterruptedError):
-            pass
+        except (BlockingIOError, InterruptedError) as waiting:
+            if waiting.errno == EAGAIN:
+                raise
     if is_plain_socket(sock) and sys_peer_address(descriptor_of(sock), &peer) == 0:
         return after_next_poll(core)  # as on loopback, where the poller has nothing to add
     return writable(core, sock)

@@ -56,12 +56,15 @@ cdef inline bint is_guarded_plain_socket(sock) noexcept:
 
 
 cdef bint guard_closing(sock) except -1:
-    """From now `Watcher.socket_closing` is called in time. False if someone else sees to that."""
+    """From now `Watcher.socket_closing` is called in time. False if that is not our doing."""
     if type(sock) is Socket:
         exchange_type(sock, CloseGuard)
-    elif type(sock) is sock.__class__:
+        return True
+    if type(sock) is not sock.__class__:
+        return False
+    try:
         set_class(sock, close_guard_for(type(sock)))
-    else:
+    except TypeError:  # a class that allows no subclass, or no change of class
         return False
     return True
 

@@ -108,13 +108,14 @@ cdef class TlsLayer(Channel):
     # Going forward
 
     cdef inline int feed(self, char* records, Py_ssize_t size) except -1:
-        if self.state == ENDED:
+        if self.state == ENDED or self.session.has_ended():
             return 0
-        self.take_session_back()
-        self.session.feed(records, size)
-        if self.state != OPEN or self.paused or self.fills_buffers:
-            self.session.keep_input()
-        return self.advance()
+        with cython.critical_section(self):
+            self.take_session_back()
+            self.session.feed(records, size)
+            if self.state != OPEN or self.paused or self.fills_buffers:
+                self.session.keep_input()
+            return self.advance()
 
     cdef int advance(self) except -1:
         """Do whatever the records that have come allow."""
@@ -263,8 +264,10 @@ cdef class TlsLayer(Channel):
         return 0
 
     cdef int write_from(self, bytes owner, const char* start, Py_ssize_t size) except -1:
-        if size == 0:
-            return 0
+        with cython.critical_section(self):
+            return size != 0 and self.write_plaintext(start, size)
+
+    cdef inline int write_plaintext(self, const char* start, Py_ssize_t size) except -1:
         if self.state != OPEN:
             return self.write_too_late("SSL connection is closed")
         if self.unencrypted is not None:
@@ -321,7 +324,7 @@ cdef class TlsLayer(Channel):
         if self.is_lent or self.state == ENDED:
             return 0
         cdef Buffer* output = self.session.output()
-        cdef Buffer* spare = &self.core.scratch.records
+        cdef Buffer* spare
         if output.memory == NULL:
             return 0
         cdef Buffer records = output[0]
@@ -332,6 +335,7 @@ cdef class TlsLayer(Channel):
             elif records.size:
                 self.stream.put(None, records.start, records.size)
         finally:
+            spare = &self.core.scratch.records
             if spare.memory == NULL and self.core.joiner.thread == this_thread():
                 buffer_clear(&records, 2 * LARGEST_ENCRYPTION)
                 spare[0] = records
@@ -378,7 +382,8 @@ cdef class TlsLayer(Channel):
         if self.state == OPEN:
             self.closing = True
             self.state = CLOSING
-            self.advance()
+            with cython.critical_section(self):
+                self.advance()
             if self.state == CLOSING:
                 self.start_timer(self.shutdown_timeout)
                 self.lower.resume_reading()  # for the peer's close_notify
@@ -478,7 +483,8 @@ cdef class TlsLayer(Channel):
 
 def advance_tls(TlsLayer layer not None, /):
     layer.is_scheduled = False
-    layer.advance()
+    with cython.critical_section(layer):
+        layer.advance()
 
 
 def stop_lingering(TlsLayer layer not None, /):

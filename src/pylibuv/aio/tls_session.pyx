@@ -103,8 +103,11 @@ cdef class TlsSession:
     cdef inline Py_ssize_t input_size(self) except -1:
         return self.incoming.pending if self.wire.ssl == NULL else self.wire.input.size
 
+    cdef inline bint has_ended(self) noexcept:
+        return self.peer_closed or self.error is not None
+
     cdef inline bint may_have_plaintext(self) except -1:
-        if self.peer_closed or self.error is not None:
+        if self.has_ended():
             return False
         if self.wire.ssl == NULL:
             return self.incoming.pending or self.inner.pending()
