@@ -2,11 +2,13 @@
 
 import os
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from support.child import output_of, run_python
+from support.connections import tls_context
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[1]), ""])}
 ENVIRONMENT["PYTHONPATH"] += os.environ.get("PYTHONPATH", "")
@@ -14,6 +16,7 @@ PRELUDE = """
 import asyncio, ctypes, os, random, socket, sys, threading, time, warnings
 from os import _exit, execv
 import pylibuv
+from support.connections import tls_context
 from support.holding import KINDS, link_of
 warnings.simplefilter("error", DeprecationWarning)
 """
@@ -35,11 +38,20 @@ def lines_of(source):
         "_exit(0) if os.fork() else time.sleep(0.02) or _exit(0)",
     ],
 )
-def test_all_arrives_once_however_the_process_ends(ending):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+@pytest.mark.parametrize("has_tls", [False, True])
+def test_all_arrives_once_however_the_process_ends(ending, has_tls):
+    def receive():
+        peer = listener.accept()[0]
+        with tls_context(True).wrap_socket(peer, True) if has_tls else peer as stream:
+            return b"".join(iter(lambda: stream.recv(999), b""))
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        listener.settimeout(60)
+        received = pool.submit(receive)
         source = f"""
 async def main():
-    _, writer = await asyncio.open_connection(*{listener.getsockname()})
+    context = tls_context(False) if {has_tls} else None
+    _, writer = await asyncio.open_connection(*{listener.getsockname()}, ssl=context)
     for _ in range(200):
         writer.write(b"x")
     {ending}
@@ -47,8 +59,7 @@ pylibuv.run(main())
 """
         done = run_python(PRELUDE + source, env=ENVIRONMENT)
         assert done.returncode == 0, done.stderr
-        with listener.accept()[0] as peer:
-            assert peer.recv(999, socket.MSG_WAITALL) == b"x" * 200
+        assert received.result() == b"x" * 200
 
 
 def test_the_ways_out_of_a_process_are_otherwise_unchanged():

@@ -52,7 +52,7 @@ static struct {
     Thread thread;
     Holder* holders;
     int prepared, running, stopping;
-    atomic_int ticking;
+    atomic_int ticking, has_seen_tls;
 } sender;
 
 static inline size_t hold_size(const Hold* hold) { return hold->wire.size + hold->plain.size; }
@@ -289,6 +289,8 @@ static inline void hold_begin(Hold* hold, int fd, int is_copy, Encrypt encrypt) 
 static inline int hold_append(
     Holder* holder, Hold* hold, const char* data, size_t size, size_t most, void* session
 ) {
+    /* The last exit handler runs first, and ours has to come before OpenSSL's clean-up. */
+    if (session != NULL && !sender.has_seen_tls) sender.has_seen_tls = atexit(send_all_held) == 0;
     sys_lock(&holder->lock);
     if (session != hold->session) {
         hold_seal(hold);
