@@ -17,7 +17,7 @@ RUNNER = Path(__file__).with_name("cpython_suite.py")
 @pytest.mark.unsanitized
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize(
-    "libuv, only", zip(uv.BUNDLED_VERSIONS, ["", "EventLoopTests"], strict=True)
+    "libuv, only", [(uv.BUNDLED_VERSIONS[0], ""), (uv.BUNDLED_VERSIONS[1], "EventLoopTests")]
 )
 def test_every_test_passes(libuv, only):
     """On the older libuv, only those of descriptors and connections."""

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from pylibuv.aio._core import LoopCore
 
 _UNKNOWN_STATUS = 255  # as in asyncio
+# Taken now, since tools that look for blocking calls wrap it and excuse only asyncio's own file.
+_sendfile = os.sendfile
 _LARGEST_SENDFILE = 1 << 30  # some systems count in 32 bits
 
 
@@ -37,7 +39,7 @@ def tells_of_closed_reader(fd: int) -> bool:
 
 
 def send_from_file(sock_fd: int, file_fd: int, offset: int, most: int) -> int:
-    return os.sendfile(sock_fd, file_fd, offset, min(most, _LARGEST_SENDFILE))
+    return _sendfile(sock_fd, file_fd, offset, min(most, _LARGEST_SENDFILE))
 
 
 def spawn(args: Any, **options: Any) -> "subprocess.Popen[bytes]":

@@ -470,11 +470,15 @@ cdef class TlsLayer(Channel):
             return self.session.ssl_object
         return MISSING if self.lower is None else self.lower.get_extra_info(name, MISSING)
 
-    # Libraries reach these two through `transport._ssl_protocol`.
+    # Libraries reach these through `transport._ssl_protocol`.
 
     @property
     def _transport(self):
         return self.lower
+
+    @property
+    def _sslcontext(self):
+        return self.get("sslcontext")
 
     @property
     def _sslobj(self):
