@@ -5,6 +5,7 @@ import filecmp
 import hashlib
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from setuptools.command.build_ext import build_ext
 from setuptools.command.sdist import sdist
 from setuptools.errors import OptionError, SetupError
 
-from .compile import ensure_library
+from .compile import ensure_library, ensure_preload
 from .fetch import ensure_sources
 from .lock import BundleError, Release, read_lock
 from .translate import ensure_translation
@@ -23,6 +24,7 @@ from .translate import ensure_translation
 # setuptools runs in the project's root, and wants paths relative to it.
 PACKAGE = Path("src/pylibuv")
 VENDOR = Path("vendor/libuv")
+PRELOAD = Path("trace/preload")  # in the package
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def find_extensions() -> list[Extension]:
 
 
 class BuildExtensions(build_ext):
-    """Builds the bundled libuvs, then the extensions, redoing only what has changed."""
+    """Builds the shared libraries, then the extensions, redoing only what has changed."""
 
     def finalize_options(self) -> None:
         super().finalize_options()
@@ -79,6 +81,10 @@ class BuildExtensions(build_ext):
             self._headers = next(iter(trees.values())) / "include"
             for header in self._headers.rglob("*.h"):
                 _place(header, package / "include" / header.relative_to(self._headers))
+            if sys.platform == "linux" and (PACKAGE / PRELOAD).is_dir():
+                flags = self._profile.shared_flags
+                library = ensure_preload(PACKAGE / PRELOAD, self._headers, _cache(), flags)
+                _place(library, package / PRELOAD / "libpylibuv-preload.so")
             super().run()
 
     def build_extension(self, ext: Extension) -> None:

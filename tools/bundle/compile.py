@@ -1,4 +1,4 @@
-"""Compiles a libuv release into a shared library with the C compiler alone."""
+"""Compiles the shared libraries that are no extensions: each libuv, and the preloaded one."""
 
 import hashlib
 import os
@@ -39,13 +39,17 @@ _COMMON_FLAGS = [
     "-Iinclude",
     "-Isrc",
 ]
+_PRELOAD_FLAGS = [
+    *("-std=gnu11", "-O2", "-Wall", "-Wextra", "-D_GNU_SOURCE", "-D_FILE_OFFSET_BITS=64"),
+    *("-shared", "-fPIC", "-pthread", "-fvisibility=hidden", "-Wl,-Bsymbolic"),
+]
 
 
 def ensure_library(release: Release, tree: Path, cache: Path, flags: Sequence[str] = ()) -> Path:
     """Return the compiled library, reusing one made from the same sources, compiler and flags."""
     if sys.platform not in _PLATFORM_SOURCES:
         raise BundleError(f"pylibuv builds on Linux and macOS, and this is {sys.platform}.")
-    compiler = _from_environment("CC") or shlex.split(sysconfig.get_config_var("CC"))[:1]
+    compiler = _compiler()
     compile_flags = [
         *_COMMON_FLAGS,
         *_PLATFORM_DEFINES[sys.platform],
@@ -85,6 +89,34 @@ def ensure_library(release: Release, tree: Path, cache: Path, flags: Sequence[st
     return library
 
 
+def ensure_preload(folder: Path, headers: Path, cache: Path, flags: Sequence[str] = ()) -> Path:
+    """Return the library that `--exec` preloads, made from the C files in `folder`."""
+    sources = sorted(path.name for path in folder.glob("*.c"))
+    command = [
+        *_compiler(),
+        *_PRELOAD_FLAGS,
+        *_from_environment("ARCHFLAGS", "CPPFLAGS", "CFLAGS", "LDFLAGS"),
+        *flags,
+        *sources,
+        "-ldl",
+    ]
+    recipe = hashlib.sha256(repr((command, _run(folder, *_compiler(), "--version"))).encode())
+    for place in folder, folder.parent, headers:
+        for path in sorted(place.glob("*.[ch]")):
+            recipe.update(path.read_bytes())
+    library = cache / f"preload-{recipe.hexdigest()[:16]}.so"
+    if not library.exists():
+        with tempfile.TemporaryDirectory(dir=cache) as scratch:
+            linked = Path(scratch, library.name)
+            _run(folder, *command, f"-I{headers.resolve()}", "-o", str(linked))
+            linked.replace(library)
+    return library
+
+
+def _compiler() -> list[str]:
+    return _from_environment("CC") or shlex.split(sysconfig.get_config_var("CC"))[:1]
+
+
 def _from_environment(*names: str) -> list[str]:
     return [word for name in names for word in shlex.split(os.environ.get(name, ""))]
 
@@ -112,5 +144,5 @@ def _run(folder: Path, *command: str) -> str:
             "Install gcc or clang, or name your compiler in CC."
         ) from error
     if result.returncode:
-        raise BundleError(f"libuv did not compile.\n$ {shlex.join(command)}\n{result.stderr}")
+        raise BundleError(f"A library did not compile.\n$ {shlex.join(command)}\n{result.stderr}")
     return result.stdout

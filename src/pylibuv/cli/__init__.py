@@ -8,7 +8,7 @@ from pylibuv.cli._program import Program
 
 __all__ = ["main"]
 
-_COMMANDS = ("trace", "show", "compare")
+_COMMANDS = ("trace", "show", "compare", "bisect", "libuv")
 
 
 def main() -> int:
@@ -26,6 +26,10 @@ def main() -> int:
         from pylibuv.cli._arguments import parse_run
 
         options, words = parse_run(words)
+        if options.exec:
+            from pylibuv.cli._exec import run_command
+
+            return run_command(words, options)
         return launch(Program(words), options)
     except Trouble as trouble:
         print(f"pylibuv: {trouble}", file=sys.stderr)
@@ -39,5 +43,7 @@ def _is_command(words: list[str]) -> bool:
         return False
     if not os.path.isfile(name) and not os.path.isfile(os.path.join(name, "__main__.py")):
         return True
+    if name == "libuv":
+        return rest[:1] in (["list"], ["add"])
     inputs = (".json",) if name == "show" else (".py", ".pyz", ".zip")
-    return any(word in ("-m", "-c") or word.endswith(inputs) for word in rest)
+    return any(word in ("-m", "-c", "--exec") or word.endswith(inputs) for word in rest)

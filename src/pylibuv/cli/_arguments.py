@@ -7,9 +7,11 @@ from typing import Any, TypeVar
 from pylibuv import __version__, uv
 from pylibuv.cli._launch import Options, open_loop
 
-_Parsed = TypeVar("_Parsed")
-_PROGRAM = "(SCRIPT | -m MODULE | -c CODE) [ARG ...]"
+_Parsed = TypeVar("_Parsed", bound=Options)
+_PROGRAM = "(SCRIPT | -m MODULE | -c CODE | --exec COMMAND) [ARG ...]"
 _DRAINS = ("callback", "phase")
+_STARTS = ("-", "--", "--exec")  # of the program
+_FOR_PYTHON = ("--drain", "--module-semantics", "--asyncio", "--warn-blocked", "--health")
 
 _RUN_DESCRIPTION = """\
 Run a Python program as Node.js runs a script: its body, then ticks and microtasks, then the
@@ -19,24 +21,53 @@ commands (each has its own --help):
   trace      run a program, and show each callback by turn and phase
   show       show a saved trace
   compare    run a program on two libuvs, and say where the orders part
+  bisect     run it on many, and name the releases that change its order
+  libuv      list the releases of libuv that are here, or add more
 
 the program:
   SCRIPT     a file, a folder or zip file with a __main__.py, or - for standard input
   -m MODULE  a module, as with python -m
-  -c CODE    a string, as with python -c"""
+  -c CODE    a string, as with python -c
+  --exec     any program that uses libuv; all that follows is its command line"""
 
 _RUN_EXAMPLES = """\
 examples:
   pylibuv app.py
   pylibuv --libuv 1.44 --drain phase app.py      in the order of Node 10
   pylibuv --asyncio --warn-blocked 100 -m server
-  pylibuv trace -o run.html app.py"""
+  pylibuv trace -o run.html app.py
+  pylibuv compare --exec node app.js"""
+
+# The description, and the help for --libuv and for --drain.
+_COMPARING = {
+    "compare": (
+        "Run a program on libuv 1.44.2 and 1.50.0, show the orders side by side, and say what\n"
+        "moved. Repeated runs with small delays tell a race from a difference between versions.",
+        "give it twice to choose both sides, or once to compare that with 1.50",
+        "both compares the two ways to drain, on one libuv",
+    ),
+    "bisect": (
+        "Run a program on several releases of libuv, and name each one that changes its order.",
+        "give it for each release to try (default: all that `pylibuv libuv list` shows)",
+        "the way to drain, on every release",
+    ),
+}
 
 
 class TraceOptions(Options):
     output: list[str] | None = None
     limit: int
     times: bool = True
+
+
+class CompareOptions(Options):
+    libuvs: list[str]
+    drains: list[str]
+    runs: int
+    timeout: float
+    limit: int
+    json: bool
+    output: str | None
 
 
 class Parser(argparse.ArgumentParser):
@@ -64,6 +95,8 @@ class Parser(argparse.ArgumentParser):
         """
         start, given = self._skip_options(words, known_only=False)
         ours, program = words[:start], words[start:]
+        if program[:1] == ["--exec"]:
+            return self._parse_command(ours, program[1:], into)
         if program[:1] == ["--"]:
             program, trailing = program[1:], False
             if program and program[0].startswith("-") and program[0] != "-":
@@ -80,12 +113,25 @@ class Parser(argparse.ArgumentParser):
             self.error(f"argument {program[0]}: expected one argument")
         return parsed, program
 
+    def _parse_command(
+        self, ours: list[str], command: list[str], into: _Parsed
+    ) -> tuple[_Parsed, list[str]]:
+        parsed = self.parse_args(ours, into)
+        parsed.exec = True
+        command = command[1:] if command[:1] == ["--"] else command
+        if not command or command[0].startswith("-"):
+            self.error("--exec needs a command, and our options come before it")
+        for name in _FOR_PYTHON:
+            if any(word.partition("=")[0] == name for word in ours):
+                self.error(f"{name} is for a Python program, not for --exec")
+        return parsed, command
+
     def _skip_options(self, words: list[str], known_only: bool) -> tuple[int, set[str]]:
         """How many of the first words are options or their values, and which options."""
         index, found = 0, set()
         while index < len(words):
             word = words[index]
-            if not word.startswith("-") or word in ("-", "--") or word[:2] in ("-m", "-c"):
+            if not word.startswith("-") or word in _STARTS or word[:2] in ("-m", "-c"):
                 break
             action = self.option_names.get(word.partition("=")[0])
             if action is None and known_only:
@@ -118,7 +164,8 @@ def _add_run_options(parser: Parser) -> None:
     parser.add(
         "--libuv",
         metavar="VERSION|PATH",
-        help="1.50, 1.44 or a shared library (default: $PYLIBUV_LIBUV, then 1.50)",
+        help="a version that `pylibuv libuv list` shows, or a shared library "
+        "(default: $PYLIBUV_LIBUV, then 1.50, or with --exec the program's own)",
     )
     parser.add(
         "--drain",
@@ -218,29 +265,15 @@ def parse_show(words: list[str]) -> argparse.Namespace:
 
 
 def parse_compare(
-    words: list[str], runs: int, timeout: float, limit: int
-) -> tuple[argparse.Namespace, list[str]]:
-    parser = Parser(
-        "pylibuv compare",
-        _PROGRAM,
-        "Run a program on libuv 1.44.2 and 1.50.0, show the orders side by side, and say what\n"
-        "moved. Repeated runs with small delays tell a race from a difference between versions.",
-        "exit status: 0 the same, 1 different or a race, 2 trouble",
-    )
-    parser.add(
-        "--libuv",
-        metavar="VERSION|PATH",
-        action="append",
-        default=[],
-        help="give it twice to choose both sides, or once to compare that with 1.50",
-    )
-    parser.add(
-        "--drain",
-        choices=(*_DRAINS, "both"),
-        action="append",
-        default=[],
-        help="both compares the two ways to drain, on one libuv",
-    )
+    name: str, words: list[str], runs: int, timeout: float, limit: int
+) -> tuple[CompareOptions, list[str]]:
+    """For `compare` and `bisect`."""
+    description, libuv_help, drain_help = _COMPARING[name]
+    epilog = "exit status: 0 the same, 1 different or a race, 2 trouble"
+    parser = Parser(f"pylibuv {name}", _PROGRAM, description, epilog)
+    several = {"action": "append", "default": []}
+    parser.add("--libuv", dest="libuvs", metavar="VERSION|PATH", help=libuv_help, **several)
+    parser.add("--drain", dest="drains", choices=(*_DRAINS, "both"), help=drain_help, **several)
     _add_program_options(parser)
     parser.add(
         "--runs",
@@ -259,9 +292,25 @@ def parse_compare(
     _add_limit(parser, limit)
     parser.add("--json", action="store_true", help="print the result as JSON")
     parser.add("-o", "--output", metavar="FILE.html", help="also save the result as a page")
-    options, program = parser.parse_program(words, argparse.Namespace(), trailing=True)
+    options, program = parser.parse_program(words, CompareOptions(), trailing=True)
     if not program:
-        parser.error("name a program to compare")
-    if "both" in options.drain:
-        options.drain = list(_DRAINS)
+        parser.error(f"name a program to {name}")
+    if "both" in options.drains:
+        options.drains = list(_DRAINS)
     return options, program
+
+
+def parse_libuv(words: list[str]) -> argparse.Namespace:
+    parser = Parser(
+        "pylibuv libuv",
+        "(list | add VERSION ... | add --all)",
+        "List the releases of libuv that --libuv can name, or add conda-forge's build of one to\n"
+        "your cache. That needs micromamba, mamba or conda on PATH.",
+    )
+    parser.add_argument("action", choices=("list", "add"))
+    parser.add_argument("versions", metavar="VERSION", nargs="*", default=[], help="such as 1.46")
+    parser.add("--all", action="store_true", help="add every release that pylibuv can use")
+    options = parser.parse_intermixed_args(words)
+    if (options.action == "add") != bool(options.versions or options.all):
+        parser.error("add takes versions or --all, and list takes nothing")
+    return options

@@ -1,63 +1,118 @@
-"""`pylibuv trace`, `show` and `compare`."""
+"""`pylibuv trace`, `show`, `compare`, `bisect` and `libuv`."""
 
 import gc
 import json
 import os
+import shlex
+import shutil
 
 from pylibuv import trace
-from pylibuv.cli._arguments import parse_compare, parse_show, parse_trace
-from pylibuv.cli._launch import Trouble, launch
-from pylibuv.cli._output import check_target, deliver, emit, wants_color
-from pylibuv.cli._program import Program
-from pylibuv.cli._tracing import Tracer
+from pylibuv.cli import _libuvs
+from pylibuv.cli._arguments import parse_compare, parse_libuv, parse_show, parse_trace
+from pylibuv.cli._foreground import run_traced
+from pylibuv.cli._launch import TROUBLE, Options, Trouble, cannot_run
+from pylibuv.cli._output import check_target, deliver, emit, save, wants_color
 from pylibuv.trace._compare import DEFAULT_RUNS, DEFAULT_TIMEOUT
 from pylibuv.trace._trace import DEFAULT_LIMIT
+from pylibuv.trace._watching import Subject
 
 _INTERRUPTED = 130
+_INTERPRETERS = {".js": "node", ".mjs": "node", ".cjs": "node", ".ts": "node", ".lua": "lua"}
 
 
 def run(name: str, words: list[str]) -> int:
-    if name == "trace":
-        options, program = parse_trace(words, DEFAULT_LIMIT)
-        return launch(Program(program), options, Tracer(options))
     try:
-        return _show(words) if name == "show" else _compare(words)
+        if name in ("compare", "bisect"):
+            return _compare(name, words)
+        return {"trace": _trace, "show": _show, "libuv": _libuv}[name](words)
     except (OSError, ValueError, trace.CompareError) as error:
         raise Trouble(error) from None
     except KeyboardInterrupt:
         return _INTERRUPTED
 
 
+def _trace(words: list[str]) -> int:
+    options, program = parse_trace(words, DEFAULT_LIMIT)
+    if options.exec:
+        libuv = options.libuv or os.environ.get("PYLIBUV_LIBUV") or None
+        return run_traced(Subject(program, executable=True, libuv=libuv), options)
+    _require_python("trace", program)
+    passed_on = [*_program_options(options), f"--drain={options.drain}"]
+    passed_on += ["--health"] * options.health
+    if options.warn_blocked is not None:
+        passed_on.append(f"--warn-blocked={options.warn_blocked}")
+    return run_traced(Subject(program, options=passed_on, libuv=options.libuv), options)
+
+
+def _program_options(options: Options) -> list[str]:
+    found = ["--asyncio"] * options.asyncio
+    if options.module_semantics == "esm":
+        found.append("--module-semantics=esm")
+    return found
+
+
+def _require_python(name: str, program: list[str]) -> None:
+    """Suggest `--exec` before a run that could only fail."""
+    first = program[0]
+    if first in ("-m", "-c", "-"):
+        return
+    if interpreter := _INTERPRETERS.get(os.path.splitext(first)[1].lower()):
+        command = [interpreter, *program]
+    elif not os.path.exists(first) and shutil.which(first):
+        command = program
+    elif os.path.isfile(first) and _is_foreign(first):
+        command = [first if os.sep in first else f"./{first}", *program[1:]]
+    else:
+        return
+    raise Trouble(
+        f"{first} is not a Python program; try: pylibuv {name} --exec {shlex.join(command)}"
+    )
+
+
+def _is_foreign(path: str) -> bool:
+    with open(path, "rb") as file:
+        start = file.readline(200)
+    is_script = start.startswith(b"#!") and any(map(start.__contains__, (b"node", b"lua")))
+    return start.startswith(b"\x7fELF") or (is_script and b"python" not in start)
+
+
 def _show(words: list[str]) -> int:
     options = parse_show(words)
     targets = list(map(check_target, options.output or ()))
     gc.disable()  # it would walk the records of a long trace again and again
-    deliver(trace.load(options.file), targets, options.times)
-    return 0
+    return 0 if deliver(trace.load(options.file), targets, options.times) else TROUBLE
 
 
-def _compare(words: list[str]) -> int:
-    options, program = parse_compare(words, DEFAULT_RUNS, DEFAULT_TIMEOUT, DEFAULT_LIMIT)
+def _compare(name: str, words: list[str]) -> int:
+    options, program = parse_compare(name, words, DEFAULT_RUNS, DEFAULT_TIMEOUT, DEFAULT_LIMIT)
     if options.output and check_target(options.output).lower().endswith(".json"):
-        raise Trouble("compare -o saves a page, so the name must end in .html; for JSON use --json")
-    if program[0] not in ("-m", "-c", "-"):
-        os.stat(program[0])
-    shared = ["--asyncio"] if options.asyncio else []
-    if options.module_semantics:
-        shared.append(f"--module-semantics={options.module_semantics}")
-    result = trace.compare(
+        raise Trouble(f"{name} -o saves a page, so the name must end in .html; for JSON use --json")
+    if options.exec and not shutil.which(program[0]):
+        raise cannot_run(program[0])
+    if not options.exec:
+        _require_python(name, program)
+        if program[0] not in ("-m", "-c", "-"):
+            os.stat(program[0])
+    result = (trace.compare if name == "compare" else trace.bisect)(
         program,
-        libuv=options.libuv,
-        drain=options.drain,
-        options=shared,
+        libuv=options.libuvs,
+        drain=options.drains,
+        options=_program_options(options),
         runs=options.runs,
         timeout=options.timeout,
         limit=options.limit,
+        executable=options.exec,
     )
+    is_saved = not options.output or save(result.save, options.output)
     if options.json:
         emit(json.dumps(result.to_json(), indent=2))
     else:
         emit(result.format(color=wants_color()))
-    if options.output:
-        result.save(options.output)
-    return 0 if result.verdict == "same" else 1
+    return TROUBLE if not is_saved else 0 if result.verdict == "same" else 1
+
+
+def _libuv(words: list[str]) -> int:
+    options = parse_libuv(words)
+    if options.action == "list":
+        return _libuvs.list_releases()
+    return _libuvs.add_releases(options.versions, options.all)

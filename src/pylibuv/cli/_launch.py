@@ -17,6 +17,12 @@ class Trouble(Exception):
     """The command cannot do its job, for a reason that its user can mend."""
 
 
+def cannot_run(command: str, error: Exception | None = None) -> Trouble:
+    reason = getattr(error, "strerror", error) or "there is no such program"
+    hint = f"; for the file here, write ./{command}" if os.path.isfile(command) else ""
+    return Trouble(f"cannot run {command!r}: {reason}{hint * (os.sep not in command)}")
+
+
 class Options:
     """The options of a run. The parser fills one in."""
 
@@ -26,6 +32,7 @@ class Options:
     asyncio: bool = False
     warn_blocked: float | None = None
     health: bool = False
+    exec: bool = False  # the program is a command, not Python
 
 
 class Listener:
@@ -38,12 +45,13 @@ class Listener:
         """An exception is ending the program."""
 
 
-def launch(program: Program, options: Options, listener: Listener | None = None) -> int:
+def launch(program: Program, options: Options) -> int:
     try:
         program.read()
     except OSError as error:
         reason = f"[Errno {error.errno}] {error.strerror}"
         raise Trouble(f"can't open file {program.file!r}: {reason}") from None
+    listener = _tracer()
     _choose_libuv(options.libuv)
     checks_health = options.warn_blocked is not None or options.health
     # Our tools see nothing on asyncio's own loop. Importing asyncio is slow, so look first.
@@ -65,6 +73,15 @@ def launch(program: Program, options: Options, listener: Listener | None = None)
         listener.failed(error)
         leave_to_interpreter(error)
         raise
+
+
+def _tracer() -> Listener | None:
+    """If `trace` or `compare` started this process."""
+    if "_PYLIBUV_JOURNAL" not in os.environ:
+        return None
+    from pylibuv.cli._tracing import Tracer
+
+    return Tracer()
 
 
 def _install_asyncio_loop() -> None:

@@ -1,6 +1,7 @@
 """Where traces and comparisons go."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 
 from pylibuv.cli._launch import Trouble
@@ -28,6 +29,11 @@ def emit(text: str, descriptor: int = STDOUT) -> None:
         print(text, file=stream)
 
 
+def say(message: str) -> None:
+    with suppress(OSError):
+        emit("\n".join(map(visible, f"pylibuv: {message}".split("\n"))), STDERR)
+
+
 def check_target(path: str) -> str:
     """Refuse a bad `-o` before a long run. Returns a path that outlasts a change of folder."""
     try:
@@ -45,11 +51,28 @@ def check_target(path: str) -> str:
     return target
 
 
-def deliver(trace: Trace, targets: list[str], times: bool) -> None:
-    if not targets:
-        emit(trace.format(times=times, color=wants_color()))
-    for target in targets:
-        trace.save(target)
-        saved = counted(len(trace.callbacks), "callback")
+def save(write: Callable[[str], None], target: str) -> bool:
+    try:
+        write(target)
+    except OSError as error:
+        say(f"cannot save {target}: {error.strerror}")
+        return False
+    return True
+
+
+def deliver(trace: Trace, targets: list[str], times: bool, gap: str = "") -> bool:
+    """Whether all went well. A trace that was saved nowhere is printed, after `gap`."""
+    saved = [target for target in targets if save(trace.save, target)]
+    for target in saved:
         dropped = f"; dropped {trace.dropped:,} earlier ones (--limit)" if trace.dropped else ""
-        emit(visible(f"pylibuv: saved {saved} to {target}{dropped}"), STDERR)
+        say(f"saved {counted(len(trace.callbacks), 'callback')} to {target}{dropped}")
+    if saved:
+        for remark in trace._contents.remarks:
+            say(remark)
+    else:
+        try:
+            emit(gap + trace.format(times=times, color=wants_color()))
+        except OSError as error:
+            say(f"cannot print the trace: {error.strerror}")
+            return False
+    return saved == targets

@@ -37,18 +37,25 @@ def _saved_fields(record_type: type) -> dict[str, tuple[type, ...]]:
 
 
 _FIELDS = {kind: _saved_fields(kind) for kind in (Callback, Job, Run, Write)}
+# A field with a default is left out when it has that value, as it is from files older than it.
+_DEFAULTS = {
+    kind: {
+        f.name: f.default for f in dataclasses.fields(kind) if f.default is not dataclasses.MISSING
+    }
+    for kind in _FIELDS
+}
 
 
 def dumps(contents: Contents) -> str:
     labels = contents.file_labels()
 
     def fields(record: Callback | Job | Run | Write) -> _Json:
-        found = {}
+        found, defaults = {}, _DEFAULTS[type(record)]
         for name in _FIELDS[type(record)]:
             value = getattr(record, name)
             if type(value) is Location:
                 found[name] = f"{labels[value.file]}:{value.line}"
-            elif value is not None:
+            elif value != defaults.get(name):
                 found[name] = value
         return found
 
@@ -68,6 +75,7 @@ def dumps(contents: Contents) -> str:
         "format": FORMAT_VERSION,
         "title": contents.title,
         "error": contents.error,
+        "remarks": contents.remarks,
         "callbacks": len(contents.callbacks),
         "writes": len(contents.writes),
         "dropped": contents.dropped,
@@ -176,15 +184,16 @@ def _read_contents(events: list[Any], ours: _Json) -> Contents:
         return Location(paths[label], int(line))
 
     def read(record_type: type[_Record], saved: list[Any]) -> list[_Record]:
-        wanted = _FIELDS[record_type].items()
+        wanted, defaults = _FIELDS[record_type].items(), _DEFAULTS[record_type]
         return [
             record_type(
-                *[
-                    locate(_get(fields, name, str, type(None)))
+                **{  # type: ignore[arg-type]
+                    name: locate(_get(fields, name, str, type(None)))
                     if Location in allowed
                     else _get(fields, name, *allowed)
                     for name, allowed in wanted
-                ]  # type: ignore[arg-type]
+                    if name not in defaults or name in fields
+                }
             )
             for fields in saved
         ]
@@ -207,6 +216,7 @@ def _read_contents(events: list[Any], ours: _Json) -> Contents:
         _get(ours, "title", str),
         _get(ours, "error", str, type(None)),
         {paths[label]: _get(file, "source", str) for label, file in files.items()},
+        list(map(str, _get(ours, "remarks", list, type(None)) or ())),
     )
     for number, call in enumerate(contents.callbacks, contents.dropped):
         _require(call.number == number, f"callback {number} is missing")

@@ -1,34 +1,23 @@
-"""Running a program again and again on two sides."""
+"""`compare` and `bisect`: choosing the sides, and running the program on them."""
 
 import operator
 import os
-import random
-import shlex
-import signal
-import subprocess
-import sys
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
 from pylibuv import uv
+from pylibuv.trace._bisection import Bisection
+from pylibuv.trace._changes import dotted
 from pylibuv.trace._comparison import Comparison
-from pylibuv.trace._explain import Side
-from pylibuv.trace._model import Contents
-from pylibuv.trace._orders import Move, moves_of, orders_of
-from pylibuv.trace._trace import DEFAULT_LIMIT, load
+from pylibuv.trace._sample import Side
+from pylibuv.trace._sampling import Sampler
+from pylibuv.trace._trace import DEFAULT_LIMIT
+from pylibuv.trace._watching import Subject
+from pylibuv.uv import _releases
 
 DEFAULT_RUNS = 10
 DEFAULT_TIMEOUT = 60.0
-# Hands a traced child its pattern of pauses.
-DELAYS_VARIABLE = "_PYLIBUV_DELAYS"
 
 _Choice = str | os.PathLike[str]
-
-
-class CompareError(Exception):
-    """The program could not be compared."""
 
 
 def compare(
@@ -40,49 +29,86 @@ def compare(
     runs: int = DEFAULT_RUNS,
     timeout: float = DEFAULT_TIMEOUT,
     limit: int = DEFAULT_LIMIT,
+    executable: bool = False,
 ) -> Comparison:
     """Run a script, or a list of a script and its arguments, `runs` times on each of two sides.
 
     `libuv` and `drain` take two values to compare, or one for both sides. `options` are further
-    options of the command, such as "--asyncio".
+    options of the command, such as "--asyncio". With `executable`, the program is any command.
     """
-    if operator.index(runs) < 1:
-        raise ValueError(f"runs must be at least 1, not {runs}")
-    if not 0 < timeout <= 86_400:
-        raise ValueError(f"timeout must be above 0 and at most 86,400 seconds, not {timeout}")
+    subject = _subject(program, options, drain, executable)
+    sampler = _sampler(subject, runs, timeout, limit)
+    left, right = sampler.run(_two_sides(*_pairs(libuv, drain)), runs)
+    return Comparison(subject.title, left, right, executable=executable)
+
+
+def bisect(
+    program: _Choice | Sequence[_Choice],
+    *,
+    libuv: Sequence[_Choice] = (),
+    drain: Sequence[str] = (),
+    options: Sequence[str] = (),
+    runs: int = DEFAULT_RUNS,
+    timeout: float = DEFAULT_TIMEOUT,
+    limit: int = DEFAULT_LIMIT,
+    executable: bool = False,
+) -> Bisection:
+    """As `compare`, for each of any number of libuvs against the one before it.
+
+    By default they are all that are bundled or added.
+    """
+    subject = _subject(program, options, drain, executable)
+    sampler = _sampler(subject, runs, timeout, limit)
+    if isinstance(libuv, str):
+        raise ValueError(f"libuv takes a list, not {libuv!r}")
+    if isinstance(drain, str) or len(drain) > 1:
+        raise ValueError("bisect takes one way to drain; to try both, use compare")
+    choices: dict[tuple[int, ...], str] = {}
+    for choice in [os.fspath(each) for each in libuv] or [*uv.BUNDLED_VERSIONS, *_releases.added()]:
+        choices.setdefault(_version_of(choice), choice)
+    if len(choices) < 2:
+        raise ValueError("bisect needs at least two different releases of libuv")
+    sides = [
+        Side(f"libuv {dotted(version)}", choice, version, drain[0] if drain else "callback")
+        for version, choice in sorted(choices.items())
+    ]
+    results = sampler.run(sides, runs, spare_sides=len(sides) - 2)
+    return Bisection(subject.title, results, executable=executable)
+
+
+def _subject(
+    program: _Choice | Sequence[_Choice],
+    options: Sequence[str],
+    drain: Sequence[str],
+    executable: bool,
+) -> Subject:
     words = [
         os.fspath(w) for w in ([program] if isinstance(program, str | os.PathLike) else program)
     ]
     if not words or words[0] == "-":
         raise ValueError("compare needs a script, since it runs the program more than once")
-    libraries, drains = _pairs(libuv, drain)
-    sides = _sides(libraries, drains)
-    moves: list[list[list[Move]]] = [[], []]
-    errors = []
-    with tempfile.TemporaryDirectory(prefix="pylibuv-") as folder:
-        saved = Path(folder, "run.json")
-        # The sides take turns, so that a clock in the output varies within each of them.
-        for run in range(runs):
-            for side in 0, 1:
-                command = [
-                    *(sys.executable, "-m", "pylibuv", "trace", "-o", str(saved), *options),
-                    *(f"--libuv={libraries[side]}", f"--drain={drains[side]}", f"--limit={limit}"),
-                    *(words if words[0] in ("-m", "-c") else ["--", *words]),
-                ]
-                contents, status = _run(command, saved, _delays(run), timeout, sides[side])
-                moves[side].append(moves_of(contents, status))
-                errors.append(contents.error or _failed_start(contents, status))
-    if all(errors):
-        raise CompareError(f"every run of the program ended by {errors[0]}")
-    return Comparison(contents.title or shlex.join(words), sides, orders_of(moves))
+    if executable and (options or drain):
+        raise ValueError("drain and options are for a Python program, not for an executable")
+    return Subject(words, executable, options)
 
 
-def _failed_start(contents: Contents, status: int) -> str | None:
-    """A missing module or a wrong argument is the same on both sides, but compares nothing."""
-    if status == 0 or any(callback.phase != "outside" for callback in contents.callbacks):
-        return None
-    said = "".join([write.text for write in contents.writes if write.stream == "stderr"])
-    return f"exit status {status} before its loop ran" + (said and f":\n{said[-2000:].rstrip()}")
+def _sampler(subject: Subject, runs: int, timeout: float, limit: int) -> Sampler:
+    for name, count in ("runs", runs), ("limit", limit):
+        if operator.index(count) < 1:
+            raise ValueError(f"{name} must be at least 1, not {count}")
+    if not 0 < timeout <= 86_400:
+        raise ValueError(f"timeout must be above 0 and at most 86,400 seconds, not {timeout}")
+
+    def subject_for(side: Side) -> Subject:
+        options = [*subject.options, f"--drain={side.drain}"]
+        return Subject(subject.words, subject.executable, options, side.choice)
+
+    return Sampler(subject_for, timeout, limit)
+
+
+def _version_of(choice: str) -> tuple[int, ...]:
+    with uv.Loop(libuv=choice) as loop:
+        return loop.libuv_version
 
 
 def _pairs(libuv: Sequence[_Choice], drain: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -100,68 +126,17 @@ def _pairs(libuv: Sequence[_Choice], drain: Sequence[str]) -> tuple[list[str], l
     return (libraries * 2)[:2], (drains * 2)[:2]
 
 
-def _sides(libraries: list[str], drains: list[str]) -> tuple[Side, Side]:
-    versions = []
-    for library in libraries:
-        with uv.Loop(libuv=library) as loop:
-            versions.append(loop.libuv_version)
+def _two_sides(libraries: list[str], drains: list[str]) -> tuple[Side, Side]:
+    versions = list(map(_version_of, libraries))
 
     def side(index: int) -> Side:
         parts = []
         if versions[0] != versions[1] or (libraries[0] == libraries[1] and drains[0] == drains[1]):
-            parts.append("libuv {}.{}.{}".format(*versions[index]))
+            parts.append(f"libuv {dotted(versions[index])}")
         elif libraries[0] != libraries[1]:
             parts.append(f"libuv {libraries[index]}")
         if drains[0] != drains[1]:
             parts.append(f"--drain {drains[index]}")
-        return Side(" ".join(parts), versions[index], drains[index])
+        return Side(" ".join(parts), libraries[index], versions[index], drains[index])
 
     return side(0), side(1)
-
-
-def _delays(run: int) -> int:
-    """Every other run is undisturbed. The second takes every pause, and the rest some."""
-    if run % 2 == 0:
-        return 0
-    return 2**64 - 1 if run == 1 else random.Random(run).getrandbits(64)
-
-
-def _run(
-    command: list[str], saved: Path, delays: int, timeout: float, side: Side
-) -> tuple[Contents, int]:
-    saved.unlink(missing_ok=True)
-    # A file, since a pipe would stay open for as long as the program's own children live.
-    with (
-        tempfile.TemporaryFile() as complaints,
-        subprocess.Popen(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=complaints,
-            # The order of a set of strings is no race of the loop's.
-            env={"PYTHONHASHSEED": "0", **os.environ, DELAYS_VARIABLE: str(delays)},
-            process_group=0,
-        ) as child,
-    ):
-        try:
-            status = child.wait(timeout)
-        except subprocess.TimeoutExpired:
-            raise CompareError(
-                f"the program did not end within {timeout:g} s on {side.label}; see --timeout"
-            ) from None
-        finally:
-            if child.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(child.pid, signal.SIGKILL)
-        if status < 0 or not saved.exists():
-            complaints.seek(max(complaints.seek(0, os.SEEK_END) - 2000, 0))
-            said = complaints.read().decode(errors="replace").rstrip()
-            how = f"died of signal {-status}" if status < 0 else "did not run"
-            raise CompareError(f"the program {how} on {side.label}" + (said and f":\n{said}"))
-    contents = load(saved)._contents
-    if contents.dropped or contents.dropped_output:
-        raise CompareError(
-            f"the program is too long to compare: its trace dropped {contents.dropped:,} callbacks "
-            f"and {contents.dropped_output:,} characters of output; see --limit"
-        )
-    return contents, status

@@ -1,42 +1,18 @@
-"""The result of a comparison, and its three forms: text, JSON and a page."""
+"""The result of a comparison: its verdict, and the sentences on it."""
 
-import difflib
-import itertools
 import os
-import textwrap
-from collections.abc import Iterator
-from html import escape
-from pathlib import Path
 from typing import Any, Literal
 
-from pylibuv.trace import _page
-from pylibuv.trace._explain import CHANGES, Side, changes_at_work, what_moved, why_racy
-from pylibuv.trace._orders import Move, Order, is_racy, parting
-from pylibuv.trace._terminal import (
-    BLANK,
-    BOLD,
-    DIM,
-    GREEN,
-    RED,
-    YELLOW,
-    Cell,
-    columns,
-    counted,
-    kind_color,
-    paint,
-    phase_color,
-    printed_lines,
-    visible,
-    width_of,
-)
+from pylibuv.trace import _explain, _views
+from pylibuv.trace._changes import Change, changes_at_work, dotted
+from pylibuv.trace._files import save_text
+from pylibuv.trace._moves import Move
+from pylibuv.trace._orders import Order, outcomes_of, parting, prints_the_same
+from pylibuv.trace._sampling import Results
+from pylibuv.trace._terminal import counted
+from pylibuv.trace._views import Pair, Report
 
 _JSON_FORMAT = 1
-_ROWS_BEFORE, _ROWS_AFTER = 20, 40
-_PAGE_ROWS_FACTOR = 10
-_COLORS = {"same": GREEN, "different": RED, "race": YELLOW}
-
-# A mark and two steps, or a remark that stands for rows left out.
-_Row = tuple[str, Move | None, Move | None] | str
 
 
 class Comparison:
@@ -46,58 +22,110 @@ class Comparison:
     summary: str
     changes: list[str]
 
-    def __init__(self, title: str, sides: tuple[Side, Side], orders: list[Order]) -> None:
-        self._title, self._sides, self._orders = title, sides, orders
-        self._runs = sum(order.counts[0] for order in orders)
-        self.changes = []
-        if is_racy(orders):
-            self._conclude_race()
+    def __init__(self, title: str, left: Results, right: Results, *, executable: bool) -> None:
+        self._title, self._sides = title, (left.side, right.side)
+        self._run_counts = len(left.samples), len(right.samples)
+        self._runs = max(self._run_counts)
+        self._outcomes = outcomes_of([left.samples, right.samples])
+        self._orders = self._outcomes.orders
+        self._causes: list[Change] = []
+        self._unseen = _explain.blind_spots(self._outcomes, executable)
+        if left.never_ends and right.never_ends:
+            sentences = self._conclude_neither_ends()
+        elif self._outcomes.is_racy:
+            sentences = self._conclude_race()
+        elif len(self._orders) == 1:
+            sentences = self._conclude_same()
         else:
-            left, right = (next(o for o in orders if o.counts[side]) for side in (0, 1))
-            self._shown = left, right
-            self._headings = sides[0].label, sides[1].label
-            if left is right:
-                self._conclude_same()
-            else:
-                self._conclude_different()
+            sentences = self._conclude_different()
         if self._runs == 1:
-            self.summary += " One run of each side cannot show a race; use --runs."
+            sentences.append("One run of each side cannot show a race; use --runs.")
+        self._remarks = list(
+            dict.fromkeys(remark for side in (left, right) for remark in side.samples[0].remarks)
+        )
+        self.summary = " ".join(sentences)
+        self.changes = list(dict.fromkeys(cause.name for cause in self._causes))
 
-    def _conclude_same(self) -> None:
+    def _show_sides(self) -> tuple[Order, Order]:
+        left, right = (next(o for o in self._orders if o.counts[side]) for side in (0, 1))
+        self._shown = left, right
+        self._headings = self._sides[0].label, self._sides[1].label
+        return left, right
+
+    def _conclude_neither_ends(self) -> list[str]:
+        """Only in a bisection, where some other side did."""
         self.verdict = "same"
-        self.summary = "The order is the same on both sides."
-        if self._runs > 1:
-            self.summary = (
+        return [f"It ends on neither side. {self._show_sides()[0].sample.stuck}"]
+
+    def _conclude_same(self) -> list[str]:
+        self.verdict = "same"
+        order, _ = self._show_sides()
+        if not _explain.own_callbacks(order):
+            opening = []
+        elif self._runs == 1:
+            opening = ["The order is the same on both sides."]
+        else:
+            opening = [
                 f"The order is fixed: the same in all {2 * self._runs} runs, on both sides, "
                 "with and without delays between phases."
-            )
+            ]
+        unseen = f"It could not see: {'; '.join(self._unseen)}."
+        return [*opening, _explain.what_was_seen(order), unseen]
 
-    def _conclude_different(self) -> None:
+    def _conclude_different(self) -> list[str]:
         self.verdict = "different"
-        left, right = (order.moves for order in self._shown)
+        left, right = self._show_sides()
         word = "with" if self._headings[0].startswith("--") else "on"
         where = f"{word} {self._headings[0]}", f"{word} {self._headings[1]}"
-        self.changes = changes_at_work(left, right, self._sides)
-        reasons = [CHANGES[change] for change in self.changes]
-        reasons = reasons or ["No known change of libuv's order explains that."]
-        self.summary = " ".join([what_moved(left, right, where), *reasons])
+        self._causes = changes_at_work(left, right, self._sides)
+        sentences = self._hang(where)
+        index = parting(left.moves, right.moves)
+        here = left.moves[index : index + 1] + right.moves[index : index + 1]
+        if not sentences or any(move.kind != "status" for move in here):
+            sentences.append(_explain.what_moved(left.moves, right.moves, where))
+        sentences += [cause.text for cause in self._causes]
+        if not self._causes:
+            sentences.append("No known change of libuv's order shows in the traces.")
+        if self._outcomes.hides_race:
+            sentences.append("Besides, the order of some callbacks varies from run to run.")
+        elif prints_the_same(self._orders) and any(move.pieces for move in left.moves):
+            sentences.append("What the program prints is the same on both sides.")
+        return sentences
 
-    def _conclude_race(self) -> None:
+    def _hang(self, where: tuple[str, str]) -> list[str]:
+        for (one, other), (here, there) in (self._shown, where), (self._shown[::-1], where[::-1]):
+            if one.sample.stuck is not None and other.sample.stuck is None:
+                return [
+                    f"The program ends {there}, but had not ended after "
+                    f"{one.sample.seconds:.1f} s {here}. {one.sample.stuck}".rstrip()
+                ]
+        return []
+
+    def _conclude_race(self) -> list[str]:
         self.verdict = "race"
         # Two orders of one side, so that the difference shown is the race and not the versions.
         by_side = ([order for order in self._orders if order.counts[side]] for side in (0, 1))
-        first, second = max(by_side, key=len)[:2]
+        first, *others = max(by_side, key=len)
+        second = next((o for o in others if not prints_the_same([first, o])), others[0])
         self._shown = first, second
-        self._headings = (
-            f"outcome {self._orders.index(first) + 1}",
-            f"outcome {self._orders.index(second) + 1}",
-        )
-        moved = what_moved(first.moves, second.moves, ("in some runs", "in others"))
-        self.summary = f"{moved} {why_racy(first.moves, second.moves)}"
+        self._headings = self._outcome_name(first), self._outcome_name(second)
+        where = "in some runs", "in others"
+        sentences = [
+            *self._hang(where),
+            _explain.what_moved(first.moves, second.moves, where),
+            _explain.why_racy(first.moves, second.moves),
+        ]
         if not any(all(order.counts) for order in self._orders):
-            self.summary += " No outcome came on both sides, so they may differ besides."
-        if len({"".join([move.output for move in order.moves]) for order in self._orders}) == 1:
-            self.summary += " What the program prints is the same each time."
+            sentences.append("No outcome came on both sides, so they may differ besides.")
+        if prints_the_same(self._orders):
+            sentences.append("What the program prints is the same each time.")
+        return sentences
+
+    def _number_of(self, order: Order) -> int:
+        return next(index for index, each in enumerate(self._orders) if each is order)
+
+    def _outcome_name(self, order: Order) -> str:
+        return f"outcome {self._number_of(order) + 1}"
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -107,51 +135,30 @@ class Comparison:
             "verdict": self.verdict,
             "summary": self.summary,
             "changes": self.changes,
+            "causes": list(map(_cause_json, self._causes)),
+            "unseen": self._unseen,
+            "remarks": self._remarks,
             "runs": self._runs,
-            "sides": [
-                {"libuv": ".".join(map(str, side.version)), "drain": side.drain}
-                for side in self._sides
-            ],
-            "shown": [self._orders.index(order) for order in self._shown],
+            "sides": [{"libuv": dotted(side.version), "drain": side.drain} for side in self._sides],
+            "shown": list(map(self._number_of, self._shown)),
             "first_difference": None if self.verdict == "same" else parting(left, right),
             "outcomes": [
-                {"runs": order.counts, "steps": list(map(_step_json, order.moves))}
+                {
+                    "runs": order.counts,
+                    "stuck": order.sample.stuck,
+                    "steps": list(map(_step_json, order.moves)),
+                }
                 for order in self._orders
             ],
         }
 
     def format(self, *, color: bool = False) -> str:
         """The orders side by side, and the verdict."""
-        verdict = f"{self.verdict.capitalize()}."
-        ending = textwrap.fill(f"{verdict} {visible(self.summary)}", 96, break_on_hyphens=False)
-        ending = paint(verdict, f"{BOLD};{_COLORS[self.verdict]}", color) + ending[len(verdict) :]
-        heading = paint(visible(f"{self._title} · {self._facts()}"), BOLD, color)
-        return "\n".join(
-            [heading, "", *self._table(color), "", ending, *map(visible, self._tallies())]
-        )
+        return _views.as_text(self._report(), color)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a self-contained HTML page."""
-        rows = []
-        for row in self._aligned(_PAGE_ROWS_FACTOR):
-            if isinstance(row, str):
-                rows.append(f'<tr><td></td><td colspan="6" class="dim">{row}</td></tr>')
-            else:
-                mark, a, b = row
-                style = {"": "", "≠": "differs", "▶": "differs first"}[mark]
-                rows.append(f'<tr class="{style}"><td>{mark}</td>{_html(a)}{_html(b)}</tr>')
-        page = _page.fill(
-            "comparison.html",
-            title=_text(self._title),
-            facts=_text(self._facts()),
-            verdict=self.verdict,
-            summary=_text(self.summary),
-            left=_text(self._headings[0]),
-            right=_text(self._headings[1]),
-            rows="\n".join(rows),
-            tallies="".join(f"<li>{_text(tally)}</li>" for tally in self._tallies()),
-        )
-        Path(path).write_text(page, encoding="utf-8")
+        save_text(path, _views.as_page(self._report(), "compare"))
 
     def __str__(self) -> str:
         return self.format()
@@ -159,89 +166,38 @@ class Comparison:
     def __repr__(self) -> str:
         return f"<Comparison: {self.verdict}>"
 
-    def _table(self, color: bool) -> Iterator[str]:
-        aligned = list(self._aligned(1))
-        steps = [row for row in aligned if not isinstance(row, str)]
-        left_cells = [_cells(a, mark) for mark, a, _ in steps]
-        widths = list(map(width_of, columns(left_cells, color=False)))
-        left_heading, right_heading = map(visible, self._headings)
-        width = max([width_of(left_heading), *widths])
-        right = columns([_cells(b, mark) for mark, _, b in steps], color)
-        halves = zip(columns(left_cells, color), widths, right, strict=True)
-        rule = paint("│", DIM, color)
-        yield paint(f"   {left_heading:{width}}  │  {right_heading}", DIM, color)
-        for row in aligned:
-            if isinstance(row, str):
-                yield f"   {row}"
-            else:
-                a, used, b = next(halves)
-                mark = paint(row[0] or " ", _COLORS[self.verdict], color)
-                yield f"{mark}  {a}{' ' * (width - used)}  {rule}  {b}".rstrip()
+    def _pair(self) -> Pair:
+        left, right = self._shown
+        return Pair(self._headings, left.moves, right.moves, self.verdict == "same")
 
-    def _facts(self) -> str:
+    def _report(self) -> Report:
         left, right = self._sides
-        return f"{left.label} against {right.label} · {counted(self._runs, 'run')} of each"
+        runs = f"{counted(self._runs, 'run')} of each"
+        if min(self._run_counts) < self._runs:
+            runs = "{} and {} runs".format(*self._run_counts)
+        facts = f"{left.label} against {right.label} · {runs}"
+        report = Report(self._title, facts, self.verdict, self.summary, [self._pair()])
+        for order in self._orders if self.verdict == "race" else ():
+            shares = zip(order.counts, self._run_counts, self._sides, strict=True)
+            tally = ", ".join(f"{n} of {total} runs on {side.label}" for n, total, side in shares)
+            report.details.append(f"{self._outcome_name(order)}: {tally}")
+            if not any(order is shown for shown in self._shown):
+                headings = self._headings[0], self._outcome_name(order)
+                report.pairs.append(Pair(headings, self._shown[0].moves, order.moves))
+        report.details += [f"note: {remark}" for remark in self._remarks]
+        return report
 
-    def _tallies(self) -> Iterator[str]:
-        for number, order in enumerate(self._orders if self.verdict == "race" else (), 1):
-            shares = zip(order.counts, self._sides, strict=True)
-            runs = ", ".join(f"{n} of {self._runs} runs on {side.label}" for n, side in shares)
-            yield f"  outcome {number}: {runs}"
 
-    def _aligned(self, factor: int) -> Iterator[_Row]:
-        left, right = (order.moves for order in self._shown)
-        index = 0 if self.verdict == "same" else parting(left, right)
-        start, end = max(index - _ROWS_BEFORE * factor, 0), index + _ROWS_AFTER * factor
-        if start:
-            yield f"… {counted(start, 'earlier step')}, the same in both"
-        yield from (("", a, b) for a, b in zip(left[start:index], right[start:index], strict=True))
-        a, b = left[index:end], right[index:end]
-        keys = [[(move, move.output) for move in moves] for moves in (a, b)]
-        matcher = difflib.SequenceMatcher(None, keys[0], keys[1], autojunk=False)
-        marks = itertools.chain(["▶"], itertools.repeat("≠"))
-        for tag, a_start, a_end, b_start, b_end in matcher.get_opcodes():
-            for one, other in itertools.zip_longest(a[a_start:a_end], b[b_start:b_end]):
-                yield "" if tag == "equal" else next(marks), one, other
-        if (more := max(len(left), len(right)) - end) > 0:
-            yield f"… {counted(more, 'more step')}"
+def _cause_json(cause: Change) -> dict[str, Any]:
+    return {
+        "key": cause.key,
+        "release": cause.release and dotted(cause.release),
+        "pull_request": cause.pull_request,
+        "url": cause.url,
+        "text": cause.text,
+    }
 
 
 def _step_json(move: Move) -> dict[str, Any]:
-    return {key: getattr(move, key) for key in ("kind", "name", "origin", "phase", "output")}
-
-
-def _brief_output(move: Move) -> str:
-    line = move.first_line
-    return line[:36] + (" …" if len(line) > 36 or len(printed_lines(move.output)) > 1 else "")
-
-
-def _what(move: Move) -> str:
-    return "└ " * bool(move.depth) + f"{move.kind} {move.name}".removeprefix("status ")
-
-
-def _cells(move: Move | None, mark: str) -> list[Cell]:
-    if move is None:
-        return [BLANK] * 3
-    phase = "" if move.phase == "outside" or move.depth else move.phase
-    return [
-        (phase, phase_color(move.phase)),
-        (_what(move), kind_color(move.kind, move.phase)),
-        (_brief_output(move), BOLD if mark else ""),
-    ]
-
-
-def _text(text: str) -> str:
-    return escape(visible(text))
-
-
-def _html(move: Move | None) -> str:
-    if move is None:
-        return '<td class="side"></td><td></td><td></td>'
-    hue = move.kind if move.kind in ("tick", "microtask") else move.phase.split()[0]
-    phase = "" if move.phase == "outside" or move.depth else move.phase
-    output = "\n".join(_text(line[:200]) for line in printed_lines(move.output)[:20])
-    return (
-        f'<td class="side hue-{hue} phase">{phase}</td>'
-        f'<td><span class="pill hue-{hue}">{_text(_what(move))}</span> '
-        f'<span class="dim">{_text(move.origin)}</span></td><td class="printed">{output}</td>'
-    )
+    fields = {key: getattr(move, key) for key in ("kind", "name", "origin", "phase", "output")}
+    return {**fields, "number": move.shown_number or None}

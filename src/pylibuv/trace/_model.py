@@ -34,6 +34,10 @@ class Job:
     scheduler: int | None
     scheduled: int | None
     cancelled: int | None
+    task: int | None = None
+    handle: int | None = None
+    unref: bool = False
+    other_thread: bool = False
 
 
 @dataclass(slots=True)
@@ -58,6 +62,15 @@ class Callback:
     raised: bool
     internal: bool
     output: str = ""
+    task: int | None = None
+    handle: int | None = None
+    run: int = 0
+    mode: str = "DEFAULT"
+    native: bool = False
+    unref: bool = False
+    other_thread: bool = False
+    ring: bool = False
+    saw_due_timer: bool = False
 
     @property
     def waited(self) -> int | None:
@@ -70,7 +83,7 @@ class Callback:
 
 @dataclass(slots=True)
 class Write:
-    """Text written to `sys.stdout` or `sys.stderr`."""
+    """Text written to standard output or standard error."""
 
     time: int
     callback: int | None
@@ -81,7 +94,7 @@ class Write:
 
 @dataclass(slots=True)
 class Run:
-    """A call of `uv.Loop.run` that the program made itself."""
+    """A call of `uv.Loop.run` or `uv_run` that the program made itself."""
 
     loop: int
     mode: str
@@ -102,6 +115,9 @@ class Contents:
     title: str = ""
     error: str | None = None
     sources: dict[str, str] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+    # The numbers of the callbacks that had not returned. A saved trace does not say.
+    unfinished: list[int] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         texts: dict[int | None, list[str]] = {}

@@ -1,145 +1,145 @@
-"""Boiling the runs of a comparison down to the orders that they had."""
+"""Boiling the runs of two sides down to the orders that they had."""
 
 import itertools
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
 
-from pylibuv.trace._model import Contents, steps_of
-from pylibuv.trace._terminal import printed_lines
+from pylibuv.trace import _noise
+from pylibuv.trace._moves import Move, keeping, ranked, without_spinning
+from pylibuv.trace._sample import Sample
 
-VARIES = "(varies from run to run)"
-
-
-@dataclass(frozen=True, slots=True)
-class Move:
-    """One step of an order. Two are equal if they are the same callback, whenever it ran."""
-
-    kind: str
-    name: str
-    origin: str
-    rank: int = 0  # among those alike, by when they were scheduled
-    output: str = field(default="", compare=False)
-    phase: str = field(default="outside", compare=False)
-    turn: int = field(default=0, compare=False)
-    visit: int = field(default=0, compare=False)
-    depth: int = field(default=0, compare=False)
-    scheduled: int = field(default=0, compare=False)
-    # It was scheduled in the very visit of a phase in which it ran.
-    same_visit: bool = field(default=False, compare=False)
-
-    @property
-    def label(self) -> tuple[str, str, str]:
-        return self.kind, self.name, self.origin
-
-    @property
-    def first_line(self) -> str:
-        return next(iter(printed_lines(self.output)), "")
+_STREAMS = ("stdout", "stderr")
+_MOST_CANDIDATES = 5
 
 
 @dataclass
 class Order:
-    """An order, and how many runs of each side had it."""
+    """An order, and how many runs of each side had it. `sample` is one of those runs."""
 
     moves: list[Move]
+    sample: Sample
     counts: list[int]
 
 
-def moves_of(contents: Contents, status: int) -> list[Move]:
-    """What the program itself can notice: its own callbacks, its output, and its exit status."""
-    labels = contents.file_labels()
-    visit_starts: dict[tuple[int, int], int] = {}
-    moves: list[Move] = []
-    for step in steps_of(contents):
-        call = step.callback
-        if step.run:
-            # How many runs come back empty varies, and the end of a plain run says nothing.
-            did_work = moves and moves[-1].phase != "outside"
-            if did_work and (step.run.mode != "DEFAULT" or step.run.alive):
-                name = f"run({step.run.mode})"
-                moves.append(Move("return", name, "", output=step.text, scheduled=step.time))
-            elif step.writes:
-                moves.append(Move("output", "", "", output=step.text, scheduled=step.time))
-        elif call is None or step.resumed:
-            moves.append(Move(step.kind, step.name, "", output=step.text, scheduled=step.time))
-        else:
-            visit_start = visit_starts.setdefault((call.loop, call.visit), call.start)
-            if call.internal and not step.writes:
-                continue
-            moves.append(
-                Move(
-                    call.kind,
-                    call.name,
-                    f"{labels[call.origin.file]}:{call.origin.line}" if call.origin else "",
-                    output=step.text,
-                    phase=call.phase,
-                    turn=call.turn,
-                    visit=call.visit,
-                    depth=call.depth,
-                    scheduled=call.scheduled or call.start,
-                    same_visit=(call.scheduled or 0) > visit_start,
-                )
-            )
-    if status:
-        moves.append(Move("status", f"exit status {status}", ""))
-    return _ranked(moves)
+@dataclass
+class Outcomes:
+    """The distinct orders, the most frequent first."""
+
+    orders: list[Order]
+    masked: list[str]  # the lines of one run that have noise in them
+    hides_race: bool = False  # the sides print different things, and what is silent varies too
+
+    @property
+    def is_racy(self) -> bool:
+        return any(sum(order.counts[side] > 0 for order in self.orders) > 1 for side in (0, 1))
 
 
-def _ranked(moves: list[Move]) -> list[Move]:
-    seen: Counter[tuple[str, str, str]] = Counter()
-    ranked = list(moves)
-    for index in sorted(range(len(moves)), key=lambda index: moves[index].scheduled):
-        ranked[index] = replace(moves[index], rank=seen[moves[index].label])
-        seen[moves[index].label] += 1
-    return ranked
+# The moves of a run to show, and what two runs must share to have the same order.
+_View = Callable[[Sample], tuple[list[Move], Hashable]]
 
 
-def _without_spinning(moves: list[Move]) -> list[Move]:
-    """Count a callback that silently runs again and again as one."""
-    kept: list[Move] = []
-    for (_, silent), group in itertools.groupby(moves, lambda move: (move.label, not move.output)):
-        kept += itertools.islice(group, 1 if silent else None)
-    return _ranked(kept)
+def outcomes_of(sides: Sequence[Sequence[Sample]]) -> Outcomes:
+    """Looks at the runs ever less closely, until those of each side agree."""
+    sides = _masked(sides)
+    lines = (line for stream in _STREAMS for line in _printed(sides[0][0], stream).splitlines())
+    masked = [line for line in lines if _noise.VARIES in line]
+    for view in _exactly, _calmly:
+        found = Outcomes(_distinct(sides, view), masked)
+        if not found.is_racy:
+            return found
+    loosely = Outcomes(_distinct(sides, _loosely), masked)
+    # One side that never ends differs from one that always does, whatever else may vary.
+    for view in _by_output, _by_ending:
+        found = Outcomes(_distinct(sides, view), masked, hides_race=loosely.is_racy)
+        if not found.is_racy and len(found.orders) > 1:
+            return found
+    return loosely
 
 
-def orders_of(sides: list[list[list[Move]]]) -> list[Order]:
-    """The distinct orders among each side's runs, the most frequent first."""
-    orders = _distinct(sides)
-    if is_racy(orders):
-        # How often an idle handle runs before a timer depends on the machine, and is no race.
-        calmer = _distinct([list(map(_without_spinning, runs)) for runs in sides])
-        if not is_racy(calmer):
-            return calmer
-    return orders
+def _exactly(sample: Sample) -> tuple[list[Move], Hashable]:
+    moves = ranked(sample.moves, sample.unrun)
+    return moves, tuple([(move, move.output) for move in moves])
 
 
-def is_racy(orders: list[Order]) -> bool:
-    return any(sum(order.counts[side] > 0 for order in orders) > 1 for side in (0, 1))
+def _calmly(sample: Sample) -> tuple[list[Move], Hashable]:
+    """How often an idle handle runs before a timer depends on the machine, and is no race."""
+    return _exactly(replace(sample, moves=without_spinning(sample.moves)))
 
 
-def _distinct(sides: list[list[list[Move]]]) -> list[Order]:
-    alike: defaultdict[tuple[Move, ...], list[list[list[Move]]]] = defaultdict(lambda: [[], []])
-    for side, runs in enumerate(sides):
-        for moves in runs:
-            alike[tuple(moves)][side].append(moves)
-    noisy = {
-        move
-        for groups in alike.values()
-        for runs in groups
-        for moves in runs[1:]
-        for move, first in zip(moves, runs[0], strict=True)
-        if move.output != first.output
-    }
-    # Times and port numbers are masked. Output that is steady on each side may still differ.
-    orders: list[Order] = []
-    for groups in alike.values():
-        by_output: dict[tuple[str, ...], Order] = {}
-        for side, runs in enumerate(groups):
-            if runs:
-                moves = [replace(m, output=VARIES) if m in noisy else m for m in runs[0]]
-                order = by_output.setdefault(tuple(m.output for m in moves), Order(moves, [0, 0]))
-                order.counts[side] = len(runs)
-        orders += by_output.values()
-    return sorted(orders, key=lambda order: -sum(order.counts))
+def _loosely(sample: Sample) -> tuple[list[Move], Hashable]:
+    """Nor is it one which callback a child's output lands in, or how two programs interleave."""
+    by_loop: defaultdict[int | None, list[Move]] = defaultdict(list)
+    for move in sample.moves:
+        if move.call and not move.is_hidden:
+            by_loop[move.call.loop if move.call.native else None].append(replace(move, pieces=()))
+    orders = [tuple(ranked(without_spinning(moves), sample.unrun)) for moves in by_loop.values()]
+    return _calmly(sample)[0], (tuple(sorted(orders, key=hash)), _outward(sample))
+
+
+def _by_output(sample: Sample) -> tuple[list[Move], Hashable]:
+    wanted = [bool(move.pieces) or move.kind == "status" for move in sample.moves]
+    return ranked(keeping(sample.moves, wanted), ()), _outward(sample)
+
+
+def _by_ending(sample: Sample) -> tuple[list[Move], Hashable]:
+    return _calmly(sample)[0], sample.stuck is None
+
+
+def _printed(sample: Sample, stream: str) -> str:
+    return "".join([text for move in sample.moves for to, text in move.pieces if to == stream])
+
+
+def _outward(sample: Sample) -> tuple[str, ...]:
+    """What can be seen of a run without a trace."""
+    statuses = (move.name for move in sample.moves[-1:] if move.kind == "status")
+    return *(_printed(sample, stream) for stream in _STREAMS), *statuses
+
+
+def prints_the_same(orders: Sequence[Order]) -> bool:
+    return len({_outward(order.sample)[:2] for order in orders}) == 1
+
+
+def _masked(sides: Sequence[Sequence[Sample]]) -> Sequence[Sequence[Sample]]:
+    for stream in _STREAMS:
+        masks = _noise.masks([[_printed(run, stream) for run in runs] for runs in sides])
+        sides = [
+            [_edited(run, stream, edits) for run, edits in zip(runs, side_masks, strict=True)]
+            for runs, side_masks in zip(sides, masks, strict=True)
+        ]
+    return sides
+
+
+def _edited(sample: Sample, stream: str, edits: list[_noise.Edit]) -> Sample:
+    if not edits:
+        return sample
+    before = [text for move in sample.moves for to, text in move.pieces if to == stream]
+    texts = iter(_noise.edited(before, edits))
+    moves = [
+        replace(move, pieces=tuple([(to, next(texts) if to == stream else t) for to, t in pieces]))
+        if (pieces := move.pieces)
+        else move
+        for move in sample.moves
+    ]
+    return replace(sample, moves=moves)
+
+
+def _distinct(sides: Sequence[Sequence[Sample]], view: _View) -> list[Order]:
+    alike: dict[Hashable, list[Order]] = {}
+    counts: defaultdict[Hashable, list[int]] = defaultdict(lambda: [0, 0])
+    for side, samples in enumerate(sides):
+        for sample in samples:
+            moves, key = view(sample)
+            counts[key][side] += 1
+            if len(candidates := alike.setdefault(key, [])) < _MOST_CANDIDATES:
+                candidates.append(Order(moves, sample, counts[key]))
+    groups = sorted(alike.values(), key=lambda group: -sum(group[0].counts))
+    if len(groups) != 2:
+        return [group[0] for group in groups]
+    # The two runs that agree for longest are the least likely to part over something that varies.
+    return list(
+        max(itertools.product(*groups), key=lambda two: parting(two[0].moves, two[1].moves))
+    )
 
 
 def parting(left: list[Move], right: list[Move]) -> int:

@@ -52,6 +52,7 @@ def notes(contents: Contents) -> Iterator[str]:
     if waiting := Counter(job.kind for job in contents.never_ran if job.cancelled is None):
         kinds = ", ".join(f"{kind} × {count:,}" for kind, count in waiting.items())
         yield f"Still waiting at the end: {kinds}."
+    yield from contents.remarks
     if contents.error:
         yield f"Ended by {contents.error}"
 

@@ -42,6 +42,16 @@ def printed_lines(text: str) -> list[str]:
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
 
+def excerpt(line: str, column: int, width: int) -> str:
+    """About `width` characters of a line, with the one at `column` among them."""
+    start = 0 if column < width or len(line) <= width else column - width // 2
+    return "… " * bool(start) + line[start : start + width] + " …" * (start + width < len(line))
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
 def paint(text: str, style: str, color: bool) -> str:
     return f"\x1b[{style}m{text}\x1b[0m" if color and style and text else text
 

@@ -1,19 +1,18 @@
-"""Recording, and the `Trace` that comes of it."""
+"""The `Trace`, and the two ways to get one."""
 
-import linecache
 import operator
 import os
-import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from functools import cache
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
 
 from pylibuv.trace import _chrome, _page, _table
-from pylibuv.trace._loops import AnyLoop, for_loops
-from pylibuv.trace._model import Callback, Contents, Job, Location, Run, Write
-from pylibuv.trace._observe import Recorder, Tap
+from pylibuv.trace._files import save_text
+from pylibuv.trace._loops import AnyLoop
+from pylibuv.trace._model import Callback, Contents, Job, Run, Write
+from pylibuv.trace._observe import Journal, Recorder
+from pylibuv.trace._reading import contents_of, read_sources
+from pylibuv.trace._recording import recording
 
 DEFAULT_LIMIT = 200_000
 SUFFIXES = (".json", ".html", ".htm")
@@ -30,7 +29,9 @@ class Trace:
     def _contents(self) -> Contents:
         if isinstance(self._source, Contents):
             return self._source
-        contents = _contents_of(self._source)
+        self._source.settle()
+        contents = contents_of(self._source.journal)
+        read_sources(contents)
         if not self._recording:
             self._source = contents
         return contents
@@ -79,7 +80,7 @@ class Trace:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write trace-event JSON or a page, as the name ends in `.json` or `.html`."""
         render = _chrome.dumps if checked_suffix(path) == ".json" else _page.trace_page
-        Path(path).write_text(render(self._contents), encoding="utf-8")
+        save_text(path, render(self._contents))
 
     def __str__(self) -> str:
         return self.format()
@@ -109,87 +110,15 @@ def record(
     """
     if operator.index(limit) < 1:
         raise ValueError(f"limit must be at least 1, not {limit}")
-    return recording(Recorder(min(limit, sys.maxsize)), loop)
+    return _recorded(Recorder(Journal.create(limit)), loop)
 
 
 @contextmanager
-def recording(recorder: Recorder, loop: "AnyLoop | None") -> Iterator[Trace]:
+def _recorded(recorder: Recorder, loop: "AnyLoop | None") -> Iterator[Trace]:
     trace = Trace(recorder)
     trace._recording = True
-    with ExitStack() as undo:
-        undo.callback(setattr, trace, "_recording", False)
-        undo.callback(recorder.stop)
-        undo.callback(for_loops(loop, recorder.watch))
-        if sys.stderr is not sys.stdout:
-            undo.enter_context(_tapped(recorder, "stderr"))
-        undo.enter_context(_tapped(recorder, "stdout"))
-        yield trace
-
-
-@contextmanager
-def _tapped(recorder: Recorder, name: str) -> Iterator[None]:
-    # The stream stays the same object, so logging handlers that hold it are heard too.
-    stream = getattr(sys, name)
-    attributes = getattr(stream, "__dict__", None)
-    if attributes is None:
-        yield
-        return
-    earlier = attributes.get("write")
-    tap = attributes["write"] = Tap(recorder, name, stream.write)
     try:
-        yield
+        with recording(recorder, loop):
+            yield trace
     finally:
-        if attributes.get("write") is tap:
-            del attributes["write"]
-            if earlier is not None:
-                attributes["write"] = earlier
-
-
-def _contents_of(recorder: Recorder) -> Contents:
-    ran, waiting, runs, writes, dropped, dropped_output = recorder.snapshot()
-    libuv = dict(sorted({row[0] for rows in (ran, waiting, runs) for row in rows}))
-    locate = cache(lambda place: place and Location(*place))
-
-    def head(row: tuple[Any, ...]) -> tuple[Any, ...]:
-        (loop, _), kind, name, definition, origin = row[:5]
-        if kind == "main" and definition is None:
-            name = "(script)"
-        return loop, kind, name or "(no handler)", locate(definition), locate(origin)
-
-    callbacks = [Callback(*head(row), *row[5:]) for row in ran]
-    since = callbacks[0].start if dropped else 0
-    dropped_output += sum(len(row[3]) for row in writes if row[0] < since)
-    contents = Contents(
-        callbacks,
-        [Job(*head(row), *row[5:]) for row in waiting if row[-1] is None or row[-1] >= since],
-        _whole_lines(
-            [Write(t, by, to, text, locate(at)) for t, by, to, text, at in writes if t >= since]
-        ),
-        [Run(row[0][0], *row[1:]) for row in runs if row[3] >= since],
-        libuv,
-        dropped,
-        dropped_output,
-    )
-    for file in contents.file_labels():
-        with suppress(ValueError):  # `compile` takes any text as a file name
-            linecache.checkcache(file)
-            contents.sources[file] = "".join(linecache.getlines(file))
-    return contents
-
-
-def _whole_lines(writes: list[Write]) -> list[Write]:
-    """`print` writes each argument, separator and line end by itself."""
-    lines: list[list[Write]] = []
-    for write in writes:
-        last = lines[-1][-1] if lines else None
-        if (
-            last is None
-            or last.text.endswith("\n")
-            or (last.callback, last.stream) != (write.callback, write.stream)
-            or last.location != write.location
-        ):
-            lines.append([])
-        lines[-1].append(write)
-    for line in lines:
-        line[0].text = "".join([write.text for write in line])
-    return [line[0] for line in lines]
+        trace._recording = False

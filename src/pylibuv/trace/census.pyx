@@ -24,7 +24,7 @@ cdef class Census(Link):
         """Counts by (kind, name, definition)."""
         counts = self.counts
         return {
-            (kind, short_name(name), place(code, FIRST_LINE, {})): count
+            (kind, short_name(name), code and (code.co_filename, code.co_firstlineno)): count
             for (kind, name, code), count in dict(counts or {}).items()
         }
 

@@ -3,7 +3,7 @@ cimport cython
 from libc.stdint cimport uint64_t, uintptr_t
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
-from pylibuv.uv._uv cimport Loop, Observer, Source, running_loop
+from pylibuv.uv._uv cimport Handle, Loop, Observer, Source, running_loop
 
 
 cdef extern from "../uv/identity.h" nogil:
@@ -60,6 +60,10 @@ cdef class Link(Observer):
     cdef void run_ended(self, bint alive) noexcept:
         if self.next is not None:
             self.next.run_ended(alive)
+
+    cdef void inspected(self, Handle handle) noexcept:
+        if self.next is not None:
+            self.next.inspected(handle)
 
 
 cdef inline uint64_t monotonic() noexcept nogil:

@@ -1,15 +1,18 @@
-# The bounded store of one trace, which any number of loops and threads write to.
-from collections import deque
-
+# What writes this process's Python callbacks and output to a journal, from any loop and thread.
 cimport cython
 from cpython.object cimport PyObject
-from libc.stdint cimport int64_t, uint64_t, uintptr_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t, uintptr_t
 
+from pylibuv.trace._journal cimport (
+    ENTRY_INTERNAL,
+    journal,
+    journal_claim,
+    journal_entry,
+    journal_frame,
+    journal_place,
+    journal_write,
+)
 from pylibuv.uv._uv cimport Loop
-
-cdef enum:
-    MAX_OUTPUT_CHARACTERS = 16_000_000
-    MIN_WRITES = 10_000
 
 
 @cython.final
@@ -18,22 +21,27 @@ cdef enum:
 cdef class Job(Described):
     """One callback, from its scheduling to its end or its cancellation."""
 
+    cdef journal_entry entry
+    cdef int64_t slot  # in the journal's waiting table, or -1
+    cdef uint64_t visit  # in which it was scheduled
     cdef str kind
-    cdef tuple loop
     cdef PyObject* callback  # only to compare
-    cdef object origin_code
-    cdef int origin_offset
+    cdef Identity owner
     cdef bint direct  # the origin is the line that scheduled it, not an earlier link's
     cdef bint asked_for  # and that line handed it to the loop itself
-    cdef int64_t scheduler, scheduled  # -1 if that was not seen
-    cdef int64_t number, parent, start, end
-    cdef Position position
-    cdef int depth
-    cdef bint raised
+    cdef int64_t number
     # While it runs:
     cdef object source
     cdef PyFrameObject* base
     cdef Job outer
+    cdef journal_frame host_outer
+
+    cdef void belong_to(self, Identity owner) noexcept:
+        if owner is not None:
+            owner.jobs += 1
+        if self.owner is not None:
+            self.owner.jobs -= 1
+        self.owner = owner
 
 
 @cython.final
@@ -46,30 +54,21 @@ cdef class Strand:
 
 @cython.final
 cdef class Recorder:
-    """Keeps the last `limit` callbacks. `delays` has a bit for each pause to take or leave."""
+    """`is_watched` if the journal is that of the command, and so of the preloaded library too."""
 
+    cdef readonly Journal journal
+    cdef journal* raw
+    cdef bint is_watched
     cdef bint recording
-    cdef uint64_t epoch
-    cdef int64_t latest, callback_count, loop_count
-    cdef uint64_t delays
-    cdef object ran, abandoned, runs, writes
-    cdef Py_ssize_t max_writes, characters, dropped_characters, prune_at
+    cdef Py_ssize_t prune_at
     cdef list watches
     cdef dict strands
+    cdef Identities identities
 
-    def __init__(self, Py_ssize_t limit, uint64_t delays=0):
-        self.ran, self.abandoned = deque(maxlen=limit), deque(maxlen=limit)
-        self.runs, self.writes = deque(maxlen=limit), deque()
-        self.max_writes = max(4 * min(limit, MAX_OUTPUT_CHARACTERS), MIN_WRITES)
-        self.watches, self.strands = [], {}
-        self.delays = delays
-        self.epoch = monotonic()
+    def __cinit__(self, Journal target not None, bint is_watched=False):
+        self.journal, self.raw, self.is_watched = target, &target.raw, is_watched
+        self.watches, self.strands, self.identities = [], {}, Identities()
         self.recording = True
-
-    cdef inline int64_t now(self) noexcept:
-        """Never the same twice, so times alone put events in order."""
-        self.latest = max(<int64_t>(monotonic() - self.epoch), self.latest + 1)
-        return self.latest
 
     cdef Strand strand(self, uintptr_t thread):
         found = self.strands.get(thread)
@@ -83,110 +82,110 @@ cdef class Recorder:
         probes.acquire(loop)
         with cython.critical_section(self):
             if len(self.watches) >= self.prune_at:
-                self.watches = [watch for watch in self.watches if not watch.retire()]
-                self.prune_at = 2 * len(self.watches) + 16
-            self.loop_count += 1
-            watch = Watch(self, loop, probes, self.loop_count)
+                self.retire_watches()
+            watch = Watch(self, loop, probes)
             self.watches.append(watch)
         watch.join(loop)
 
+    cdef int retire_watches(self) except -1:
+        cdef Watch watch
+        self.watches = [watch for watch in self.watches if not watch.retire()]
+        self.prune_at = 2 * len(self.watches) + 16
+        return 0
+
+    def settle(self):
+        """Count what waited for a loop that is now closed as cancelled."""
+        with cython.critical_section(self):
+            if self.recording:
+                self.retire_watches()
+
     def stop(self):
+        """Write nothing more. A forked child may call it, since it writes nothing itself."""
         cdef Watch watch
         self.recording = False
         for watch in list(self.watches):
             watch.detach()
 
-    cdef int note_output(self, str stream, str text) except -1:
+    cdef int locate(self, code, int offset, journal_place* place) except -1:
+        place.file = place.line = 0
+        if code is not None:
+            place.file = self.journal.text(<object>(<PyCodeObject*>code).co_filename)
+            place.line = line_at(code, offset)
+        return 0
+
+    cdef int write_description(self, Job job) except -1:
+        """Bring the job's entry up to date with what `describe` has found."""
+        job.entry.kind = self.journal.text("task step" if job.task != NULL else job.kind)
+        job.entry.name = self.journal.text(job.name)
+        self.locate(job.code, job.offset, &job.entry.definition)
+        if job.task != NULL and not job.entry.task:
+            job.entry.task = self.identities.of(<object>job.task, &self.raw.header.tasks).number
+        return 0
+
+    cdef int begin_write(self, journal_write* write) except -1:
+        """Fill in the callback and the line of the program that is printing."""
         cdef int offset = 0
-        cdef Job job
-        with cython.critical_section(self):
-            strand = self.strands.get(this_thread())
-            job = None if strand is None else (<Strand>strand).running
-            code = program_line(NULL if job is None else job.base, &offset)
-            self.dropped_characters += max(len(text) - MAX_OUTPUT_CHARACTERS, 0)
-            text = text[-MAX_OUTPUT_CHARACTERS:]
-            number = None if job is None else job.number
-            self.writes.append((self.now(), number, stream, text, code, offset))
-            self.characters += len(text)
-            while self.characters > MAX_OUTPUT_CHARACTERS or len(self.writes) > self.max_writes:
-                self.drop_write()
-        return 0
-
-    cdef int drop_write(self) except -1:
-        cdef Py_ssize_t size = len(self.writes.popleft()[3])
-        self.characters -= size
-        self.dropped_characters += size
-        return 0
-
-    def snapshot(self):
-        """What is kept, as plain tuples; `_recording.py` names their fields."""
-        cdef Job job
-        cdef Watch watch
-        cdef dict places = {}
-        with cython.critical_section(self):
-            end = self.now() if self.recording else self.latest
-            ran, waiting = list(self.ran), list(self.abandoned)
-            runs, writes = list(self.runs), list(self.writes)
-            for watch in list(self.watches):
-                watch.retire()
-                waiting += list(watch.waiting.values())
-            dropped = self.callback_count - len(ran), self.dropped_characters
-        return (
-            [(*job_fields(job, places), *run_fields(job, end)) for job in ran],
-            [
-                (*job_fields(job, places), known(job.end))
-                for job in waiting if job.kind != "then"
-            ],
-            runs,
-            [(*write[:4], place(write[4], write[5], places)) for write in writes],
-            *dropped,
-        )
+        strand = self.strands.get(this_thread())
+        cdef Job job = None if strand is None else (<Strand>strand).running
+        code = program_line(NULL if job is None else job.base, &offset)
+        write.callback = -1 if job is None else job.number
+        return self.locate(code, offset, &write.place)
 
 
-cdef inline object known(int64_t value):
-    return None if value < 0 else value
-
-
-cdef tuple job_fields(Job job, dict places):
-    return (
-        job.loop,
-        "task step" if job.is_task_step else job.kind,
-        short_name(job.name),
-        place(job.code, job.offset, places),
-        place(job.origin_code, job.origin_offset, places),
-        known(job.scheduler),
-        known(job.scheduled),
-    )
-
-
-cdef tuple run_fields(Job job, int64_t now):
-    return (
-        job.number,
-        job.position.turn,
-        PHASE_NAMES[job.position.phase],
-        job.position.visit,
-        known(job.parent),
-        job.depth,
-        job.start,
-        now if job.end < 0 else job.end,
-        job.raised,
-        job.code is None and not job.asked_for,
-    )
+cdef inline uint32_t internal_flag(Job job) noexcept:
+    return ENTRY_INTERNAL if job.code is None and not job.asked_for else 0
 
 
 @cython.final
 cdef class Tap:
-    """Stands in for a stream's `write`. Being compiled, it adds no frame to a traceback."""
+    """Stands in for a text stream's `write`. Being compiled, it adds no frame to a traceback."""
 
     cdef Recorder recorder
-    cdef str stream
+    cdef bint is_stderr
     cdef object write
 
-    def __init__(self, Recorder recorder not None, str stream not None, write):
-        self.recorder, self.stream, self.write = recorder, stream, write
+    def __cinit__(self, Recorder recorder not None, bint is_stderr, stream):
+        self.recorder, self.is_stderr, self.write = recorder, is_stderr, stream.write
 
     def __call__(self, text, /):
+        cdef journal_write write
         written = self.write(text)
         if self.recorder.recording and isinstance(text, str) and str.__len__(text):
-            self.recorder.note_output(self.stream, str.__str__(text))
+            plain = str.__str__(text)
+            with cython.critical_section(self.recorder):
+                self.recorder.begin_write(&write)
+                write.is_stderr = self.is_stderr
+                self.recorder.journal.add_characters(write, plain)
+        return written
+
+
+@cython.final
+cdef class PipeTap:
+    """Stands in for the `write` of a buffer on one of the command's pipes.
+
+    The command has the bytes. This sends them at once, and says which line they come from.
+    """
+
+    cdef Recorder recorder
+    cdef bint is_stderr
+    cdef int pipe
+    cdef object write, flush
+
+    def __cinit__(self, Recorder recorder not None, bint is_stderr, int pipe, buffer):
+        self.recorder, self.is_stderr, self.pipe = recorder, is_stderr, checked_pipe(pipe)
+        self.write, self.flush = buffer.write, buffer.flush
+
+    def __call__(self, data, /):
+        cdef journal_write ours, earlier
+        if not self.recorder.recording:
+            return self.write(data)
+        with cython.critical_section(self.recorder):
+            self.recorder.begin_write(&ours)
+        ours.source, ours.is_stderr = self.pipe, self.is_stderr
+        earlier = ours
+        earlier.place.file, earlier.is_stderr = 0, self.pipe
+        journal_claim(self.recorder.raw, earlier)
+        written = self.write(data)
+        self.flush()
+        journal_claim(self.recorder.raw, ours)
         return written

@@ -78,15 +78,9 @@ cdef bint is_innermost(code) noexcept:
     return innermost == <PyObject*>code
 
 
-cdef object place(code, int offset, dict places):
-    """(file, line), or None without code."""
-    if code is None:
-        return None
-    key = (id(code), offset)
-    if key not in places:
-        line = PyCode_Addr2Line(<PyCodeObject*>code, offset)
-        places[key] = (code.co_filename, line if line > 0 else code.co_firstlineno)
-    return places[key]
+cdef int line_at(code, int offset) noexcept:
+    cdef int line = PyCode_Addr2Line(<PyCodeObject*>code, offset)
+    return line if line > 0 else (<PyCodeObject*>code).co_firstlineno
 
 
 @cython.no_gc
@@ -97,13 +91,15 @@ cdef class Described:
     cdef str name
     cdef object code
     cdef int offset
-    cdef bint is_coroutine, is_task_step, is_relayed
+    cdef bint is_coroutine, is_relayed
+    cdef PyObject* task  # that the callback steps, or NULL; only the callback keeps it alive
 
     cdef int describe(self, callback, bint about_to_run=True) except -1:
         """Runs none of the program's code, whatever attribute hooks its objects have."""
         cdef int _
         self.code, self.offset = None, FIRST_LINE
-        self.is_coroutine = self.is_task_step = self.is_relayed = False
+        self.is_coroutine = self.is_relayed = False
+        self.task = NULL
         for _ in range(MAX_WRAPPERS):
             kind = type(callback)
             if kind is FunctionType:
@@ -112,11 +108,12 @@ cdef class Described:
                     self.code = <object>(<PyFunctionObject*>callback).func_code
                 return 0
             if steps_a_task(callback):
-                self.is_task_step = self.is_coroutine = True
+                task = callback.__self__
+                self.task, self.is_coroutine = <PyObject*>task, True
                 if not about_to_run:  # nearly all do run, and looking twice is slow
                     self.name = "(task)"
                     return 0
-                callback = callback.__self__.get_coro()
+                callback = task.get_coro()
             elif kind is MethodType:
                 callback = callback.__func__
             elif kind is partial:

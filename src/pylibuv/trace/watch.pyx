@@ -3,14 +3,41 @@ import weakref
 
 cimport cython
 from cpython.object cimport PyObject
-from libc.stdint cimport int64_t, uint64_t, uintptr_t
-from posix.time cimport nanosleep, timespec
+from libc.stdint cimport int64_t, uint32_t, uint64_t, uintptr_t
 
+from pylibuv.trace._journal cimport (
+    ENTRY_ALIVE,
+    ENTRY_INTERNAL,
+    ENTRY_RAISED,
+    ENTRY_RING,
+    ENTRY_SAW_DUE_TIMER,
+    PHASE_OUTSIDE,
+    PHASE_TIMERS,
+    journal,
+    journal_blank,
+    journal_callback,
+    journal_cancel,
+    journal_claim_all,
+    journal_count_run,
+    journal_end_run,
+    journal_enter,
+    journal_entry,
+    journal_flag,
+    journal_flush_stdio,
+    journal_frame,
+    journal_leave,
+    journal_list,
+    journal_next_number,
+    journal_now,
+    journal_pause,
+    journal_unlist,
+    loop_position,
+    position_advance,
+    position_begin_run,
+    went_to_ring,
+)
+from pylibuv.uv._libuv cimport uv_handle_t, uv_timer_t
 from pylibuv.uv._uv cimport LOOP_OPEN, Handle, Loop, Request, Source
-
-cdef enum:
-    PAUSE_NANOSECONDS = 1_500_000  # enough for the shortest timer to fall due
-    MAX_PAUSES = 128
 
 cdef frozenset DRAINED = frozenset(("tick", "microtask"))
 cdef frozenset TIMED = frozenset(("timer", "timeout", "interval", "call_later"))
@@ -22,10 +49,12 @@ cdef frozenset STANDING = frozenset(("reader", "writer", "read", "accept", "sign
 @cython.internal
 cdef class Watch(Link):
     cdef Recorder recorder
+    cdef journal* raw
     # Weak, so that a dropped loop still dies. It is alive whenever it calls us.
     cdef object loop_reference
     cdef PyObject* loop
-    cdef tuple identity
+    cdef uint32_t number, libuv
+    cdef bint shares_host  # the host's callbacks go to the same journal
     cdef bint attached
     cdef dict waiting  # by the job's address
     cdef Probes probes
@@ -36,21 +65,27 @@ cdef class Watch(Link):
     cdef bint joined_midway  # inside a callback whose start we did not see
     cdef Job last  # the latest callback of this dispatch
     cdef Job anchor  # the one that a drain would follow
-    cdef int64_t run_start
+    cdef journal_entry run
+    cdef bint run_is_counted
     cdef bint run_by_program
     cdef bint pause_wanted
     cdef int pause_count
 
-    def __init__(self, Recorder recorder, Loop loop, Probes probes, number):
-        self.recorder = recorder
+    def __init__(self, Recorder recorder, Loop loop, Probes probes):
+        self.recorder, self.raw = recorder, recorder.raw
         self.loop_reference, self.loop = weakref.ref(loop), <PyObject*>loop
-        self.identity = (number, "{}.{}.{}".format(*loop.libuv_version))
+        self.libuv = loop.api.uv_version()
+        self.shares_host = recorder.is_watched and probes.host != NULL
+        if self.shares_host:
+            self.number = probes.host_number
+        else:
+            self.number = journal_next_number(&self.raw.header.loops)
+            self.earlier_turns = probes.position.turn - (not probes.position.turn_over)
         self.waiting = {}
         self.attached = True
         self.joined_midway = loop.depth > 0
         self.probes = probes
-        self.earlier_turns = probes.position.turn - (not probes.position.turn_over)
-        probes.loud |= recorder.delays != 0
+        probes.loud |= self.raw.header.delays != 0
 
     cdef int detach(self) except -1:
         cdef Loop loop = self.loop_reference()
@@ -81,17 +116,28 @@ cdef class Watch(Link):
             self.thread = this_thread()
         return self.strand
 
+    cdef inline journal_frame* host_frame(self) noexcept:
+        return self.probes.host.frame() if self.shares_host else NULL
+
     cdef Job new_job(self, str kind):
         cdef Job job = Job.__new__(Job)
-        job.kind, job.loop = kind, self.identity
-        job.scheduler = job.scheduled = job.parent = job.end = -1
+        journal_blank(&job.entry)
+        job.kind, job.slot = kind, -1
+        job.entry.loop, job.entry.libuv = self.number, self.libuv
         return job
 
-    cdef int abandon(self, Job job) except -1:
+    cdef int enlist(self, Job job, key) except -1:
+        job.entry.scheduled, job.visit = journal_now(self.raw), self.probes.position.visit
         if job.kind != "then":
-            job.end = self.recorder.now()
-            self.recorder.abandoned.append(job)
+            job.slot = journal_list(self.raw, &job.entry)
+        self.waiting[key] = job
         return 0
+
+    cdef void abandon(self, Job job) noexcept:
+        job.belong_to(None)
+        if job.kind != "then":
+            journal_unlist(self.raw, job.slot)
+            journal_cancel(self.raw, &job.entry)
 
     cdef inline bint inside_callback(self) noexcept:
         """A script's body may run the loop itself, and the callbacks are then not part of it."""
@@ -116,35 +162,79 @@ cdef class Watch(Link):
     cdef int note_scheduled(self, str kind, source, callback) except -1:
         cdef Job job = self.new_job(kind)
         cdef Job cause = self.last
-        cdef PyFrameObject* base
+        cdef int offset = 0
         key = <uintptr_t><PyObject*>source
         job.describe(callback, about_to_run=False)
         job.callback = <PyObject*>callback
         if not self.between_callbacks():
             cause = self.own_strand().running
-            base = NULL if cause is None else cause.base
-            job.origin_code = program_line(base, &job.origin_offset)
-            job.direct = job.origin_code is not None
-            job.asked_for = job.direct and is_innermost(job.origin_code)
+            code = program_line(NULL if cause is None else cause.base, &offset)
+            self.recorder.locate(code, offset, &job.entry.origin)
+            job.direct = code is not None
+            job.asked_for = job.direct and is_innermost(code)
+        self.find_owner(job, source)
         cdef Job earlier = <Job>self.waiting.get(key)
         if earlier is not None and earlier.kind == "then" and earlier.callback == job.callback:
-            if kind != "then" and earlier.origin_code is not None:
-                job.origin_code, job.origin_offset = earlier.origin_code, earlier.origin_offset
+            if kind != "then" and earlier.entry.origin.file:
+                job.entry.origin = earlier.entry.origin
                 job.direct, job.asked_for = earlier.direct, earlier.asked_for
         elif earlier is not None:
             self.abandon(earlier)
         if cause is not None:
-            job.scheduler = cause.number
-            if job.origin_code is None:
-                job.origin_code, job.origin_offset = cause.origin_code, cause.origin_offset
+            job.entry.scheduler = cause.number
+            if not job.entry.origin.file:
+                job.entry.origin = cause.entry.origin
                 job.asked_for = cause.asked_for and cause.callback == job.callback  # an interval
             if kind == "fs" and cause.is_relayed and cause.callback == job.callback:
-                name_after_request(cause)
-        job.scheduled = self.recorder.now()
-        self.waiting[key] = job
-        if self.recorder.delays and (kind in TIMED or isinstance(source, Request)):
+                self.name_after_request(cause)
+        elif self.shares_host:
+            job.entry.scheduler = self.host_frame().number
+        cdef bint is_request = isinstance(source, Request) and (<Request>source).raw != NULL
+        if is_request and went_to_ring((<Request>source).raw):
+            job.entry.flags |= ENTRY_RING
+        self.recorder.write_description(job)
+        self.enlist(job, key)
+        if self.raw.header.delays and (is_request or kind in TIMED):
             self.pause_wanted = True
         return 0
+
+    cdef int find_owner(self, Job job, source) except -1:
+        cdef uv_handle_t* stream = deferring_handle(source)
+        if stream != NULL:
+            owner = <object>stream.data
+        elif isinstance(source, Handle):
+            owner = source
+        elif job.kind in ("read", "write") and (arguments := getattr(source, "_args", None)):
+            owner = arguments[0]  # asyncio's connection
+        else:
+            return 0
+        job.belong_to(self.recorder.identities.of(owner, &self.raw.header.handles))
+        job.entry.handle = job.owner.number
+        return 0
+
+    cdef int name_after_request(self, Job job) except -1:
+        """It was one request of a file operation, and the program's callback is yet to come."""
+        cdef journal_entry* written = journal_callback(self.raw, job.number)
+        if job.kind == "fs" and job.source is not None:
+            job.asked_for = False
+            if written != NULL:
+                written.name = self.recorder.journal.text(f"({job.source.operation})")
+                written.definition.file = 0
+                written.flags |= ENTRY_INTERNAL
+        return 0
+
+    cdef void inspected(self, Handle handle) noexcept:
+        Link.inspected(self, handle)
+        if not self.recorder.recording or self.probes.position.phase != PHASE_TIMERS:
+            return
+        with cython.critical_section(self.recorder):
+            job = <Job>self.waiting.get(<uintptr_t><PyObject*>handle)
+            if (
+                job is not None and job.kind == "timer" and self.last is not None
+                and job.visit != self.probes.position.visit
+                and handle.loop.api.uv_timer_get_due_in(<uv_timer_t*>handle.raw) == 0
+            ):
+                journal_flag(self.raw, self.last.number, ENTRY_SAW_DUE_TIMER)
 
     cdef void cancelled(self, source) noexcept:
         Link.cancelled(self, source)
@@ -160,6 +250,7 @@ cdef class Watch(Link):
     cdef void entered(self, str kind, source, callback) noexcept:
         Link.entered(self, kind, source, callback)
         if self.recorder.recording:
+            journal_flush_stdio(self.raw)
             with cython.critical_section(self.recorder):
                 self.note_entered(kind, source, callback)
 
@@ -169,15 +260,21 @@ cdef class Watch(Link):
         cdef Job job = <Job>self.waiting.get(key)
         if job is not None and job.kind == kind:
             del self.waiting[key]
+            journal_unlist(self.raw, job.slot)
         else:
             job = self.new_job(kind)
+            if kind == "read" or kind == "write":
+                self.find_owner(job, source)
         # A coroutine may have been running when it was scheduled, and has its line only now.
         if job.callback != <PyObject*>callback or job.is_coroutine or job.name is None:
             job.describe(callback)
             job.callback = <PyObject*>callback
+            self.recorder.write_description(job)
         if job.offset != FIRST_LINE and not job.direct:
-            job.origin_code, job.origin_offset = job.code, job.offset
+            job.entry.origin = job.entry.definition
+        job.entry.flags |= internal_flag(job)
 
+        cdef journal_frame* host = self.host_frame()
         cdef Job parent = None
         if self.inside_callback():
             parent = strand.running
@@ -186,21 +283,27 @@ cdef class Watch(Link):
         else:
             self.anchor = job
         if parent is not None:
-            job.parent, job.depth = parent.number, parent.depth + 1
-        job.position = self.probes.position
-        job.position.turn -= self.earlier_turns
+            job.entry.parent, job.entry.depth = parent.number, parent.entry.depth + 1
+        elif host != NULL and host.number >= 0 and strand.running is None:
+            job.entry.parent, job.entry.depth = host.number, host.depth + 1
         job.source, job.base, job.outer = source, PyEval_GetFrame(), strand.running
         strand.running = self.last = job
         self.open_count += 1
-        job.number = self.recorder.callback_count
-        self.recorder.callback_count += 1
-        self.recorder.ran.append(job)
-        job.start = self.recorder.now()
+        cdef loop_position position = self.probes.position[0]
+        position.turn -= self.earlier_turns
+        job.host_outer.number = -1
+        if host != NULL:
+            job.host_outer = host[0]
+        job.number = journal_enter(self.raw, &job.entry, &position, outer_number(job))
+        if host != NULL:
+            host.number, host.depth = job.number, job.entry.depth
         return 0
 
     cdef void left(self, bint ok) noexcept:
         Link.left(self, ok)
         if self.open_count:
+            if self.recorder.recording:
+                journal_flush_stdio(self.raw)
             with cython.critical_section(self.recorder):
                 self.note_left(ok)
         else:
@@ -213,22 +316,31 @@ cdef class Watch(Link):
         if job is None:
             return 0
         source = job.source
+        cdef int64_t outer = outer_number(job)
         strand.running, job.outer, job.source = job.outer, None, None
+        if self.shares_host:
+            self.host_frame()[0] = job.host_outer
         if not self.recorder.recording:
             return 0
-        job.end, job.raised = self.recorder.now(), not ok
-        if job.scheduled >= 0 and calls_again(job.kind, source):
-            self.renew(job, source)
+        if not ok:
+            journal_flag(self.raw, job.number, ENTRY_RAISED)
+        journal_leave(self.raw, job.number, outer)
+        if job.entry.scheduled >= 0 and calls_again(job.kind, source):
+            self.renew(job, <uintptr_t><PyObject*>source)
+        job.belong_to(None)
         return 0
 
-    cdef int renew(self, Job done, source) except -1:
+    cdef int renew(self, Job done, key) except -1:
+        if key in self.waiting:
+            return 0
         cdef Job job = self.new_job(done.kind)
         job.name, job.code, job.offset = done.name, done.code, done.offset
         job.callback, job.direct, job.asked_for = done.callback, done.direct, done.asked_for
-        job.origin_code, job.origin_offset = done.origin_code, done.origin_offset
-        job.scheduler, job.scheduled = done.scheduler, self.recorder.now()
-        self.waiting.setdefault(<uintptr_t><PyObject*>source, job)
-        return 0
+        job.belong_to(done.owner)
+        job.entry = done.entry
+        job.entry.start = job.entry.parent = -1
+        job.entry.depth = job.entry.flags = 0
+        return self.enlist(job, key)
 
     cdef void dispatched(self, Source source, bint closing) noexcept:
         cdef Watch kept = self  # `detach` may drop the last other reference
@@ -236,7 +348,8 @@ cdef class Watch(Link):
         if not self.recorder.recording:
             kept.detach()
             return
-        self.probes.advance(phase_of(source, closing, self.probes.position.phase), source.loop.mode)
+        cdef loop_position* position = self.probes.position
+        position_advance(position, phase_of(source, closing, position.phase))
         self.last = self.anchor = None
         if self.pause_wanted and (closing or type(source) is Probe):
             self.pause()
@@ -244,44 +357,48 @@ cdef class Watch(Link):
     cdef void run_began(self) noexcept:
         cdef PyFrameObject* caller = PyEval_GetFrame()
         Link.run_began(self)
-        self.probes.position.phase = OUTSIDE
-        self.probes.position.fresh = self.probes.position.turn_over = True
+        position_begin_run(self.probes.position, (<Loop>self.loop).mode)
         self.last = self.anchor = None
         self.run_by_program = caller != NULL and is_program_code((<object>caller).f_code)
-        with cython.critical_section(self.recorder):
-            self.run_start = self.recorder.now()
+        if not self.recorder.recording:
+            return
+        journal_blank(&self.run)
+        self.run.loop, self.run.libuv = self.number, self.libuv
+        self.run.mode, self.run.start = (<Loop>self.loop).mode, journal_now(self.raw)
+        self.run_is_counted = True
+        journal_count_run(self.raw, 1)
         if self.pause_wanted:
             self.pause()
 
     cdef void run_ended(self, bint alive) noexcept:
         Link.run_ended(self, alive)
-        self.probes.advance(OUTSIDE, (<Loop>self.loop).mode)
+        position_advance(self.probes.position, PHASE_OUTSIDE)
         self.last = self.anchor = None
-        if self.recorder.recording and self.run_by_program and (<Loop>self.loop).state == LOOP_OPEN:
-            with cython.critical_section(self.recorder):
-                mode = ("DEFAULT", "ONCE", "NOWAIT")[<int>(<Loop>self.loop).mode]
-                self.recorder.runs.append(
-                    (self.identity, mode, self.run_start, self.recorder.now(), alive)
-                )
+        if not self.recorder.recording or not self.run_is_counted:
+            return
+        self.run_is_counted = False
+        journal_count_run(self.raw, -1)
+        journal_flush_stdio(self.raw)
+        with cython.critical_section(self.recorder):
+            if (<Loop>self.loop).state != LOOP_OPEN:
+                return
+            if self.run_by_program:
+                running = self.own_strand().running
+                journal_claim_all(self.raw, -1 if running is None else running.number)
+                self.run.flags = ENTRY_ALIVE if alive else 0
+                journal_end_run(self.raw, &self.run)
+        if (<Loop>self.loop).lent and self.recorder.is_watched:
+            self.recorder.journal.add_fact("lent")
 
     cdef void pause(self) noexcept:
-        """Be a slower machine, at the first phase boundary after a timer or request began."""
-        cdef timespec length
+        """At the first phase boundary after a timer or request began."""
         self.pause_wanted = False
-        if self.pause_count >= MAX_PAUSES:
-            return
-        self.pause_count += 1
-        if self.recorder.delays >> (self.pause_count - 1) % 64 & 1:
-            length.tv_sec, length.tv_nsec = 0, PAUSE_NANOSECONDS
-            with nogil:
-                nanosleep(&length, NULL)
+        with nogil:
+            journal_pause(self.raw, &self.pause_count)
 
 
-cdef int name_after_request(Job job) except -1:
-    """It was one of the requests of a file operation, and the program's callback is yet to come."""
-    if job.kind == "fs" and job.source is not None:
-        job.name, job.code, job.asked_for = f"({job.source.operation})", None, False
-    return 0
+cdef inline int64_t outer_number(Job job) noexcept:
+    return job.host_outer.number if job.outer is None else job.outer.number
 
 
 cdef inline bint calls_again(str kind, source) except -1:

@@ -42,6 +42,8 @@ cdef class Observer:
     # Around each uv_run of ours; `Loop.mode` is set.
     cdef void run_began(self) noexcept
     cdef void run_ended(self, bint alive) noexcept
+    # The program asks whether the handle is active.
+    cdef void inspected(self, Handle handle) noexcept
 
 
 cdef class Monitor:

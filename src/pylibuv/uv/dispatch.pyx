@@ -56,6 +56,9 @@ cdef class Observer:
     cdef void run_ended(self, bint alive) noexcept:
         pass
 
+    cdef void inspected(self, Handle handle) noexcept:
+        pass
+
 
 cdef class Monitor:
     """What hears when a loop is at work."""

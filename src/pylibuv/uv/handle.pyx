@@ -110,7 +110,12 @@ cdef class Handle(Source):
 
     @property
     def active(self):
-        return self.is_usable() and self.loop.api.uv_is_active(self.raw) != 0
+        if not self.is_usable():
+            return False
+        cdef bint active = self.loop.api.uv_is_active(self.raw) != 0
+        if self.loop.observer is not None:
+            self.loop.observer.inspected(self)
+        return active
 
     @property
     def closed(self):

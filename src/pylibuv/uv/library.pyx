@@ -27,7 +27,7 @@ cdef class Library:
 
 
 cdef Library load_library(choice):
-    """`choice` is a bundled version, a path, or None for PYLIBUV_LIBUV and then the default."""
+    """`choice` is a bundled or added version, a path, or None for PYLIBUV_LIBUV and then the default."""
     if choice is None:
         choice = os.environ.get("PYLIBUV_LIBUV") or BUNDLED_VERSIONS[0]
     path = library_path(choice)
@@ -57,12 +57,21 @@ cdef str library_path(choice):
     for version in BUNDLED_VERSIONS:
         if name in (version, version.rpartition(".")[0]):
             return os.path.join(bundled_folder(), f"libuv-{version}.so")
-    if not os.path.isfile(name):
-        raise ValueError(
-            f"libuv {name!r} is neither a bundled version ({', '.join(BUNDLED_VERSIONS)}) "
-            "nor the path of a shared library"
-        )
-    return os.path.abspath(name)
+    if os.path.isfile(name):
+        return os.path.abspath(name)
+    from pylibuv.uv import _releases
+
+    added = _releases.added()
+    version = _releases.newest_match(name, added)
+    if version is not None:
+        return _releases.path_for(version)
+    is_version = name.replace(".", "").isdecimal()
+    raise ValueError(
+        f"libuv {name!r} is neither a bundled version ({', '.join(BUNDLED_VERSIONS)})"
+        + (f", an added one ({', '.join(added)})" if added else "")
+        + " nor the path of a shared library"
+        + (f"; `pylibuv libuv add {name}` fetches a release" if is_version else "")
+    )
 
 
 cdef Library read_library(void* opened, str path, const void* image):

@@ -1,4 +1,5 @@
 # The event loop.
+import os
 from collections import deque, namedtuple
 from enum import IntEnum
 
@@ -46,6 +47,17 @@ Metrics = namedtuple("Metrics", "loop_count events events_waiting", module="pyli
 cdef dict run_modes = {mode: int(mode) for mode in RunMode}
 # Each is called with every new loop, on the thread that makes it.
 _loop_watchers = []
+
+
+def _join_watching_command(loop):
+    """Under `pylibuv --exec` nobody imports the tracer for us. This is the one import upward."""
+    from pylibuv.trace._recording import join_at
+
+    join_at(loop)
+
+
+if "_PYLIBUV_JOURNAL" in os.environ:
+    _loop_watchers.append(_join_watching_command)
 
 
 cdef class Loop:

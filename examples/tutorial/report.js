@@ -1,0 +1,11 @@
+// A logger that batches its lines. It unrefs its flush, so that it never holds a process open.
+const pending = [];
+
+function log(line) {
+  if (pending.push(line) === 1) {
+    setImmediate(() => console.log(pending.splice(0).join("\n"))).unref();
+  }
+}
+
+log("job started");
+setTimeout(() => log("job finished"), 200);

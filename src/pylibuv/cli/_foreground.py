@@ -1,0 +1,99 @@
+"""Running a program under the command's eye: `trace`, and `--exec` on a chosen libuv.
+
+The program is our child. We stand for it: signals to us go on to it, and we end as it did.
+"""
+
+import gc
+import os
+import resource
+import signal
+import subprocess
+from collections.abc import Callable
+from contextlib import closing
+
+from pylibuv.cli._arguments import TraceOptions
+from pylibuv.cli._launch import TROUBLE, Trouble, cannot_run, open_loop
+from pylibuv.cli._output import check_target, deliver, say
+from pylibuv.trace import Trace, _preloading
+from pylibuv.trace._observe import Relay
+from pylibuv.trace._reading import read_sources
+from pylibuv.trace._symbols import Symbols
+from pylibuv.trace._watching import Subject, Watched
+
+# Not those that stop and continue a process, or that tell of our own state.
+_RELAYED = (
+    *(signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM),
+    *(signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM, signal.SIGWINCH),
+)
+_LOOK_SECONDS = 0.25
+
+
+def run_on_libuv(command: list[str], libuv: str) -> int:
+    said: set[str] = set()
+
+    def tell_news(run: Watched) -> None:
+        for remark in _preloading.remarks(run.facts()):
+            if remark not in said:
+                said.add(remark)
+                say(remark)
+
+    run = _run(Subject(command, executable=True, libuv=libuv), 0, tell_news)
+    if (obstacle := run.obstacle()) and obstacle not in said:
+        say(obstacle)
+    return _end_like(run)
+
+
+def run_traced(subject: Subject, options: TraceOptions) -> int:
+    targets = list(map(check_target, options.output or ()))
+    run = _run(subject, options.limit)
+    facts = run.facts()
+    if obstacle := run.obstacle():
+        say(obstacle)
+    if "python" not in facts and "libuv" not in facts:
+        return _end_like(run)  # it has said why it did not run
+    gc.disable()  # it would walk the records of a long trace again and again
+    contents = run.contents(Symbols())
+    read_sources(contents)
+    if run.output_failure:
+        say(f"cannot pass on the program's output: {run.output_failure.strerror}")
+    gap = "" if not contents.writes else "\n" if contents.writes[-1].text.endswith("\n") else "\n\n"
+    delivered = deliver(Trace(contents), targets, options.times, gap) and not run.output_failure
+    if "asyncio" in facts and len(contents.callbacks) <= 1 and not contents.error:
+        say("no callback ran on our loop; an asyncio program may need --asyncio")
+    status = _end_like(run)
+    return status if delivered else TROUBLE
+
+
+def _run(subject: Subject, limit: int, look: Callable[[Watched], None] | None = None) -> Watched:
+    """`look` is called now and then while the program runs, and when it has ended."""
+    if subject.executable and subject.libuv:
+        open_loop(subject.libuv).close()
+    with closing(Relay(_RELAYED)) as relay:
+        try:
+            run = Watched(subject, limit)
+        except OSError as error:
+            raise (
+                cannot_run(subject.words[0], error) if error.filename else Trouble(error)
+            ) from None
+        with run:
+            relay.aim(run.process.pid)
+            while run.process.returncode is None:
+                try:
+                    run.process.wait(look and _LOOK_SECONDS)
+                except subprocess.TimeoutExpired:
+                    pass
+                if look:
+                    look(run)
+            relay.aim(0)
+    return run
+
+
+def _end_like(run: Watched) -> int:
+    status = run.process.returncode
+    if status >= 0:
+        return status
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the program's core file is the one to keep
+    if -status != signal.SIGKILL:
+        signal.signal(-status, signal.SIG_DFL)
+    os.kill(os.getpid(), -status)
+    return 128 - status  # as a shell would say, if the signal is blocked

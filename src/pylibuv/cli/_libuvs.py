@@ -1,0 +1,115 @@
+"""`pylibuv libuv`: listing the releases that we have, and adding conda-forge's builds."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+
+from pylibuv import uv
+from pylibuv.cli._launch import TROUBLE, Trouble, open_loop
+from pylibuv.cli._output import emit, say
+from pylibuv.uv import _releases
+
+_INSTALLERS = ("micromamba", "mamba", "conda")
+_CHANNEL = ("--override-channels", "--channel", "conda-forge")
+_OLDEST = min(uv.BUNDLED_VERSIONS, key=_releases.numbers)
+
+
+def list_releases() -> int:
+    places = {version: _releases.path_for(version) for version in _releases.added()}
+    places |= dict.fromkeys(uv.BUNDLED_VERSIONS, "bundled")
+    places[uv.BUNDLED_VERSIONS[0]] += ", the default"
+    emit("\n".join(f"{v:8}{places[v]}" for v in sorted(places, key=_releases.numbers)))
+    return 0
+
+
+def add_releases(wanted: list[str], everything: bool) -> int:
+    wanted = [version.removeprefix("v") for version in wanted]
+    for version in wanted:
+        if not re.fullmatch(r"1\.[0-9]{1,4}(\.[0-9]{1,4})?", version):
+            raise Trouble(f"{version!r} is not a version of libuv, such as 1.46 or 1.49.2")
+        if (*_releases.numbers(version), 99)[:3] < _releases.numbers(_OLDEST):
+            raise Trouble(f"libuv {version} is too old; pylibuv needs {_OLDEST} or later")
+    status = 0
+    for version in wanted + (_offered() if everything else []):
+        had = _releases.newest_match(version, [*uv.BUNDLED_VERSIONS, *_releases.added()])
+        try:
+            emit(f"libuv {had} is here already" if had else f"added libuv {_add(version)}")
+        except Trouble as trouble:
+            say(str(trouble))
+            status = TROUBLE
+    return status
+
+
+def _installer() -> str:
+    for name in _INSTALLERS:
+        if path := shutil.which(name):
+            return path
+    raise Trouble(
+        "`libuv add` takes conda-forge's build through micromamba, mamba or conda, and none of "
+        "them is on PATH. For a libuv that you have, pass its path: --libuv /path/to/libuv.so.1"
+    )
+
+
+def _ask(purpose: str, *words: str) -> str:
+    installer = _installer()
+    done = subprocess.run(
+        [installer, *words],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if done.returncode:
+        said = (done.stderr.strip() or done.stdout.strip())[-1000:]
+        raise Trouble(f"{os.path.basename(installer)} could not {purpose}:\n{said}")
+    return done.stdout
+
+
+def _offered() -> list[str]:
+    answer = _ask("list conda-forge's builds of libuv", "search", *_CHANNEL, "--json", "libuv")
+    try:
+        versions = set(_versions_in(json.loads(answer)))
+    except ValueError:
+        versions = set()
+    if not versions:
+        raise Trouble(f"{_installer()} listed no libuv; name the versions, as in `libuv add 1.46`")
+    oldest = _releases.numbers(_OLDEST)
+    return sorted((v for v in versions if _releases.numbers(v) >= oldest), key=_releases.numbers)
+
+
+def _versions_in(answer: object) -> Iterator[str]:
+    """conda and mamba nest their lists of packages differently."""
+    if isinstance(answer, dict):
+        version = str(answer.get("version"))
+        if answer.get("name") == "libuv" and re.fullmatch(r"1\.[0-9]+\.[0-9]+", version):
+            yield version
+        answer = list(answer.values())
+    if isinstance(answer, list):
+        for part in answer:
+            yield from _versions_in(part)
+
+
+def _add(wanted: str) -> str:
+    _installer()
+    os.makedirs(_releases.folder(), exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=_releases.folder()) as scratch:
+        prefix = os.path.join(scratch, "environment")
+        creating = "create", "--yes", "--quiet", "--no-deps", *_CHANNEL, "--prefix", prefix
+        _ask(f"get libuv {wanted} from conda-forge", *creating, f"libuv={wanted}")
+        # A copy, since the installer's file may be a link into its own cache.
+        draft = os.path.join(scratch, "libuv.so")
+        built = (os.path.join(prefix, "lib", name) for name in ("libuv.so.1", "libuv.1.dylib"))
+        library = next(filter(os.path.isfile, built), None)
+        if library is None:
+            raise Trouble(f"conda-forge's libuv {wanted} came without a shared library")
+        shutil.copy(library, draft)
+        with open_loop(draft) as loop:
+            version = ".".join(map(str, loop.libuv_version))
+        if _releases.newest_match(wanted, [version]) is None:
+            raise Trouble(f"asked for libuv {wanted}, and got {version}")
+        os.replace(draft, _releases.path_for(version))
+    return version
