@@ -1,4 +1,6 @@
 import json
+import shlex
+import sys
 
 import pytest
 
@@ -6,21 +8,29 @@ from pylibuv import trace
 from support.command import EXAMPLES, run, write
 
 VERSIONS, LESSONS = EXAMPLES / "versions", EXAMPLES / "lessons"
-SINCE_1_48 = {"zero_timer_restart", "due_sibling_is_active"}
+CAUSES = {
+    **dict.fromkeys(
+        ["zero_timer_restart", "due_sibling_is_active", "due_sibling_is_stopped"],
+        ("libuv 1.48", 4250),
+    ),
+    "node_two_waiting_clients": ("libuv 1.45", 3696),
+    "queued_writes": ("libuv 1.45", 3728),
+}
 UNCHANGED = {
     *("default_full_lap", "check_before_timer_after_io"),
-    *("order_within_a_phase", "dead_or_stopped_loop"),
+    *("order_within_a_phase", "dead_or_stopped_loop", "stat_behind_busy_pool"),
 }
 
 
 @pytest.mark.parametrize("script", sorted(VERSIONS.glob("*.py")), ids=lambda path: path.stem)
-def test_each_difference_is_put_down_to_its_release(script):
+def test_each_difference_is_put_down_to_its_change(script):
     result = trace.compare(script, runs=1)
     if script.stem in UNCHANGED:
         assert (result.verdict, result.changes) == ("same", [])
     else:
-        release = "libuv 1.48" if script.stem in SINCE_1_48 else "libuv 1.45"
+        release, pull_request = CAUSES.get(script.stem, ("libuv 1.45", 3927))
         assert (result.verdict, result.changes) == ("different", [release])
+        assert [cause["pull_request"] for cause in result.to_json()["causes"]] == [pull_request]
 
 
 def test_timeout_against_immediate_is_a_race_with_both_outcomes():
@@ -103,6 +113,9 @@ def test_an_asyncio_program_with_arguments(tmp_path):
         (["-m", "missing"], "No module named missing"),
         (["-c", "import os; os.kill(os.getpid(), 9)"], "died of signal 9"),
         (["--timeout=0.3", "-c", "import time; time.sleep(100)"], "did not end within 0.3 s"),
+        (["app.js"], "try: pylibuv compare --exec node app.js"),
+        (["sh", "a b"], "try: pylibuv compare --exec sh 'a b'"),
+        ([sys.executable], f"try: pylibuv compare --exec {shlex.quote(sys.executable)}"),
         (["--limit=2", LESSONS / "chunking.py"], "too long to compare"),
     ],
 )

@@ -1,5 +1,7 @@
 """The HTML pages, in a real browser."""
 
+import textwrap
+
 import pytest
 
 from support.browser import Browser
@@ -20,9 +22,9 @@ def browser(tmp_path_factory):
 
 @pytest.fixture
 def visit(browser, tmp_path):
-    def visit(command, *words):
+    def visit(command, *words, **window):
         run(command, "-o", tmp_path / "page.html", *words)
-        browser.open(tmp_path / "page.html")
+        browser.open(tmp_path / "page.html", **window)
         return browser
 
     yield visit
@@ -104,6 +106,48 @@ def test_markup_stays_text_in_a_comparison(visit, marked_up):
 def test_a_comparison_marks_where_the_orders_part(visit):
     page = visit("compare", "--runs=1", EXAMPLES / "versions/zero_timer_restart.py")
     assert "libuv 1.48" in page.texts(".verdict")[0]
+    assert len(page.texts("tr.first")) == 1
+
+
+LONG_OUTPUT = """
+    from pylibuv import uv
+    version = uv.Loop().libuv_version[1]
+    print("w" * 3000)
+    for number in range(100):
+        print("x" * 500, f"minor={version}" if number == 60 else "", "y" * 500)
+"""
+
+
+@pytest.mark.parametrize("width", [1280, 400])
+def test_both_sides_show_the_line_that_differs(visit, width):
+    page = visit("compare", "--runs=1", "-c", textwrap.dedent(LONG_OUTPUT), width=width)
+    left, right = page.texts("tr.first mark")
+    assert "minor=44" in left and "minor=50" in right
+    assert page.texts("tr.first .printed .dim") == ["… 56 earlier lines", "… 25 more lines"] * 2
+    boxes = "[...document.querySelectorAll('mark')].map((m) => m.getBoundingClientRect().toJSON())"
+    one, other = page.evaluate(boxes)
+    assert 0 <= one["left"] < one["right"] <= other["left"] < other["right"] <= width
+    assert min(one["width"], other["width"]) > width / 6
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_every_outcome_that_is_counted_is_shown(visit, tmp_path):
+    source = """
+        import sys
+        with open(sys.argv[1], "a") as count:
+            count.write(".")
+            print(*"ABCDE"[count.tell() % 5 :], *"ABCDE"[: count.tell() % 5])
+    """
+    page = visit("compare", "--runs=5", write(tmp_path / "five.py", source), tmp_path / "count")
+    assert len(page.texts(".verdict li")) == 5
+    assert set(page.texts("th")) == {f"outcome {number}" for number in range(1, 6)}
+    assert len(set(page.texts("td.printed"))) == 5
+
+
+def test_a_bisection(visit):
+    releases = "--libuv=1.44", "--libuv=1.50"
+    page = visit("bisect", "--runs=1", *releases, EXAMPLES / "versions/zero_timer_restart.py")
+    assert "libuv/pull/4250" in page.texts(".verdict")[0]
     assert len(page.texts("tr.first")) == 1
 
 

@@ -230,6 +230,31 @@ def test_asyncio_tasks_from_inside_the_loop(libuv):
     assert {call.phase for call in recorded.callbacks} == {"check"}
 
 
+def test_tasks_and_connections_have_numbers_of_their_own():
+    async def job():
+        await asyncio.sleep(0)
+
+    async def main():
+        with trace.record() as recorded:
+            for _ in range(2):  # the second pair may get the addresses of the first
+                await asyncio.gather(job(), job())
+            pairs = [socket.socketpair() for _ in range(2)]
+            streams = [await asyncio.open_connection(sock=ours) for ours, _ in pairs]
+            for index in 1, 0, 1:
+                pairs[index][1].send(b"x")
+                await streams[index][0].read(1)
+        for (_, writer), (_, theirs) in zip(streams, pairs, strict=True):
+            writer.close()
+            theirs.close()
+        await job()
+        return recorded.callbacks
+
+    callbacks = pylibuv.run(main())
+    a, b, c, d = sorted({call.task for call in callbacks if call.name == "job"})
+    assert [call.task for call in callbacks if call.name == "job"] == [a, b, a, b, c, d, c, d]
+    assert [call.handle for call in callbacks if call.kind == "read"] == [2, 1, 2]
+
+
 def test_names_need_none_of_the_program_s_code(loop):
     class Guarded:
         def __getattribute__(self, name):

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pylibuv import node, trace
-from support.command import run
+from support.command import EXAMPLES, run
 
 SAMPLE = Path(__file__).with_name("samples") / "format-1.json"
 DOCUMENT = json.loads(SAMPLE.read_bytes())
@@ -30,10 +30,28 @@ def recorded(loop, capsys):
     return recorded
 
 
-def test_format_1_opens():
-    done = run("show", SAMPLE)
+@pytest.mark.parametrize("name", ["format-1.json", "format-1-asyncio.json"])
+def test_format_1_opens_whole(name, tmp_path):
+    sample = SAMPLE.with_name(name)
+    done = run("show", sample)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout == SAMPLE.with_suffix(".txt").read_text(encoding="utf-8")
+    assert done.stdout == sample.with_suffix(".txt").read_text(encoding="utf-8")
+    trace.load(sample).save(tmp_path / name)
+    assert is_within(json.loads(sample.read_bytes()), json.loads((tmp_path / name).read_bytes()))
+
+
+def test_a_comparison_s_format_1_has_only_gained_keys():
+    earlier = json.loads(SAMPLE.with_name("comparison-1.json").read_bytes())
+    done = run("compare", "--runs=2", "--json", EXAMPLES / "versions/once_due_timer.py")
+    assert is_within(earlier, json.loads(done.stdout))
+
+
+def is_within(earlier, later):
+    if isinstance(earlier, dict):
+        return all(key in later and is_within(value, later[key]) for key, value in earlier.items())
+    if isinstance(earlier, list):
+        return len(earlier) == len(later) and all(map(is_within, earlier, later))
+    return earlier == later
 
 
 def test_the_current_format_has_a_sample():

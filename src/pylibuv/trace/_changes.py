@@ -1,5 +1,6 @@
 """The known changes of order, and how each shows in the traces of two sides."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -100,7 +101,11 @@ class _Half:
         self.move = self.after[0] if self.after else None
         self.call = self.move.call if self.move else None
         self.signs = self.move.signs if self.move else Sign.NONE
-        self._unrun = {job.label for job in order.sample.unrun}
+        self.last = next((m.call for m in reversed(self.before) if m.phase != "outside"), None)
+        parted = self.last.end if self.last else 0
+        self._pending = {move.label for move in self.after} | {
+            job.label for job in order.sample.unrun if (job.cancelled or math.inf) > parted
+        }
 
     def counterpart(self, move: Move) -> Move | None:
         alike = [each for each in self.after if each.label == move.label]
@@ -108,8 +113,8 @@ class _Half:
         return next(same_output, None) or next((each for each in alike if each == move), None)
 
     def has(self, move: Move | None) -> bool:
-        """Whether the program scheduled it here too, so that libuv alone can have moved it."""
-        return move is not None and move.label in self._unrun | {m.label for m in self.after}
+        """Whether it is still to come here too, so that libuv and not the program has moved it."""
+        return move is not None and move.label in self._pending
 
     def alone_shows(self, sign: Sign, other: "_Half") -> bool:
         if self.move is None or sign not in self.signs or not other.has(self.move):
@@ -119,10 +124,10 @@ class _Half:
 
     def has_left_run(self) -> bool:
         """Whether the run that both sides were in is over on this one."""
-        last = next((m.call for m in reversed(self.before) if m.phase != "outside"), None)
-        if self.call is None or self.call.phase == "outside":
+        last, here = self.last, self.call
+        if here is None or here.phase == "outside":
             return True
-        return last is not None and (last.loop, last.run) != (self.call.loop, self.call.run)
+        return last is not None and (last.loop, last.run) != (here.loop, here.run)
 
     def is_in_last_turn(self) -> bool:
         here = self.call

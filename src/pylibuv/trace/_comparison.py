@@ -60,8 +60,15 @@ class Comparison:
     def _conclude_same(self) -> list[str]:
         self.verdict = "same"
         order, _ = self._show_sides()
+        unseen = f"It could not see: {'; '.join(self._unseen)}."
         if not _explain.own_callbacks(order):
             opening = []
+        elif self._outcomes.hides_race:
+            return [
+                f"The output and the exit status are the same in all {2 * self._runs} runs. "
+                "The order of the runtime's silent callbacks varies, and was not compared.",
+                unseen,
+            ]
         elif self._runs == 1:
             opening = ["The order is the same on both sides."]
         else:
@@ -69,7 +76,6 @@ class Comparison:
                 f"The order is fixed: the same in all {2 * self._runs} runs, on both sides, "
                 "with and without delays between phases."
             ]
-        unseen = f"It could not see: {'; '.join(self._unseen)}."
         return [*opening, _explain.what_was_seen(order), unseen]
 
     def _conclude_different(self) -> list[str]:

@@ -194,7 +194,8 @@ def steps_of(contents: Contents) -> list[Step]:
             steps.append(event)
             continue
         owner = contents.callback(event.callback)
-        if not steps or not (steps[-1].run or steps[-1].callback is owner):
+        follows_run = bool(steps and steps[-1].run) and (owner is None or owner.kind == "main")
+        if not steps or not (follows_run or steps[-1].callback is owner):
             steps.append(Step(time, owner, resumed=owner is not None))
         if isinstance(steps[-1].writes, list):
             steps[-1].writes.append(event)

@@ -69,6 +69,10 @@ class Move:
         return (self.job and self.job.scheduled) or (self.call.start if self.call else 0)
 
     @property
+    def cancelled(self) -> int | None:
+        return self.job.cancelled if isinstance(self.job, Job) else None
+
+    @property
     def owner(self) -> int:
         return (self.job.task or self.job.handle or 0) if self.job else 0
 
@@ -114,7 +118,13 @@ def is_housekeeping(job: Callback | Job) -> bool:
     Only a native job is ever marked as unref'd or as on another thread.
     """
     is_nodes_own = job.kind in _NODES_OWN and job.name.startswith(("node::", "libnode."))
+    is_nodes_own |= job.name.startswith("node::SyncProcess")  # the private loop of `execSync`
     return is_nodes_own or job.other_thread or (job.unref and job.kind in _EACH_TURN)
+
+
+def is_runtimes(call: Callback) -> bool:
+    """Whether it is one of the few functions through which Node or luv call all of a script's."""
+    return call.native and call.name.startswith(("node::", "libnode.", "luv_", "libluv.", "luv.so"))
 
 
 def _is_telling_return(step: Step, earlier: list[Move]) -> bool:
@@ -213,10 +223,9 @@ def _overtaken(moves: Sequence[Move], unrun: Sequence[Move]) -> Iterator[Move]:
         starts = itertools.accumulate((start for _, start in reversed(times)), min)
         first_starts[label] = list(starts)[::-1]
     for rival in unrun:
-        assert isinstance(rival.job, Job)
         later = bisect.bisect(alike[rival.label], (rival.scheduled, math.inf))
         starts_after = first_starts[rival.label][later : later + 1]
-        if starts_after and starts_after[0] < (rival.job.cancelled or math.inf):
+        if starts_after and starts_after[0] < (rival.cancelled or math.inf):
             yield rival
 
 

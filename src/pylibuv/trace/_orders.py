@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from pylibuv.trace import _noise
-from pylibuv.trace._moves import Move, keeping, ranked, without_spinning
+from pylibuv.trace._moves import Move, is_runtimes, keeping, ranked, without_spinning
 from pylibuv.trace._sample import Sample
 
 _STREAMS = ("stdout", "stderr")
@@ -28,7 +28,7 @@ class Outcomes:
 
     orders: list[Order]
     masked: list[str]  # the lines of one run that have noise in them
-    hides_race: bool = False  # the sides print different things, and what is silent varies too
+    hides_race: bool = False  # the order of some silent callbacks varies as well
 
     @property
     def is_racy(self) -> bool:
@@ -54,7 +54,8 @@ def outcomes_of(sides: Sequence[Sequence[Sample]]) -> Outcomes:
         found = Outcomes(_distinct(sides, view), masked, hides_race=loosely.is_racy)
         if not found.is_racy and len(found.orders) > 1:
             return found
-    return loosely
+    found = Outcomes(_distinct(sides, _as_script), masked, hides_race=True)
+    return found if loosely.is_racy and len(found.orders) == 1 else loosely
 
 
 def _exactly(sample: Sample) -> tuple[list[Move], Hashable]:
@@ -80,6 +81,15 @@ def _loosely(sample: Sample) -> tuple[list[Move], Hashable]:
 def _by_output(sample: Sample) -> tuple[list[Move], Hashable]:
     wanted = [bool(move.pieces) or move.kind == "status" for move in sample.moves]
     return ranked(keeping(sample.moves, wanted), ()), _outward(sample)
+
+
+def _as_script(sample: Sample) -> tuple[list[Move], Hashable]:
+    """A runtime's silent callbacks vary with how its I/O is cut up, and name nothing of a script."""
+    others = [
+        replace(move, is_hidden=True) if move.call and is_runtimes(move.call) else move
+        for move in sample.moves
+    ]
+    return _by_output(sample)[0], _loosely(replace(sample, moves=others))[1]
 
 
 def _by_ending(sample: Sample) -> tuple[list[Move], Hashable]:

@@ -87,7 +87,7 @@ def _doings(
     waiting = Counter(
         _described(move)
         for move in unrun
-        if move.job and getattr(move.job, "cancelled", None) is None
+        if move.job and move.cancelled is None
         if not is_housekeeping(move.job) and not move.job.unref
     )
     names = [

@@ -180,7 +180,7 @@ def _unseen(run: Watched, subject: Subject, contents: Contents) -> list[str]:
     if "asyncio" in facts and not any(call.kind == "task step" for call in contents.callbacks):
         found.append("asyncio, if that ran on another loop (try --asyncio)")
     if any(call.native and is_housekeeping(call) for call in contents.callbacks):
-        found.append("the order of silent callbacks on other threads or of unref'd handles")
+        found.append("the order of silent callbacks on other threads or unref'd handles")
     if run.was_outlived:
         found.append("later output of a child that outlived the program")
     if "static" in facts:

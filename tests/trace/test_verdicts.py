@@ -1,0 +1,172 @@
+"""Programs that a comparison could easily get wrong."""
+
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from pylibuv import trace
+from pylibuv.trace._sample import Side, ended_run
+from pylibuv.trace._sampling import Results
+from support.command import EXAMPLES, run, write
+
+# `is_second_round` stands for chance: it is the same on both sides, and differs between runs.
+PRELUDE = """
+import asyncio, os, subprocess, sys, time
+from pylibuv import node, uv
+with open(__file__ + ".count", "a") as count:
+    count.write(".")
+    is_second_round = count.tell() > 2
+with uv.Loop() as any_loop:
+    is_old = any_loop.libuv_version < (1, 45)
+"""
+
+
+@pytest.fixture
+def compared(tmp_path):
+    def compared(source, runs=1, **options):
+        script = write(tmp_path / "app.py", PRELUDE + textwrap.dedent(source))
+        return trace.compare(script, runs=runs, **options)
+
+    return compared
+
+
+def test_two_silent_tasks_of_one_coroutine_in_either_order_are_a_race(compared):
+    source = """
+        async def job(event):
+            await event.wait()
+        async def main():
+            events = [asyncio.Event(), asyncio.Event()]
+            jobs = asyncio.gather(*map(job, events))
+            for event in events[::-1] if is_second_round else events:
+                await asyncio.sleep(0)
+                event.set()
+            await jobs
+        asyncio.run(main())
+    """
+    result = compared(source, runs=2)
+    assert result.verdict == "race"
+    assert "job #1" in result.summary and "job #2" in result.summary
+
+
+def test_the_same_lines_in_another_order_are_a_race(compared):
+    source = """
+        for name in "AB" if is_second_round else "BA":
+            print(name, "done by", os.getpid())
+    """
+    assert compared(source, runs=2).verdict == "race"
+
+
+def test_which_of_two_like_timers_ran(compared):
+    source = """
+        def nothing(): ...
+        timers = [node.set_timeout(nothing, 1 if won else 10**6) for won in (is_old, not is_old)]
+        timers[is_old].unref()
+    """
+    assert compared(source).verdict == "different"
+
+
+@pytest.mark.parametrize(
+    "printing",
+    [
+        "sys.stdout.buffer.write(b'%d' % is_old)",
+        "subprocess.run(['echo', str(is_old)])",
+        "import ctypes; ctypes.CDLL(None).puts(b'%d' % is_old)",
+        "import atexit; atexit.register(os.write, 2, b'%d' % is_old)",
+    ],
+)
+def test_output_by_any_route_counts(compared, printing):
+    result = compared(printing)
+    assert (result.verdict, result.changes) == ("different", [])
+
+
+def test_where_a_child_s_output_lands_is_no_race(compared):
+    source = """
+        def step(is_the_one):
+            if is_the_one:
+                subprocess.run(["echo", "child"])
+        node.set_immediate(step, is_second_round)
+        node.set_immediate(step, not is_second_round)
+    """
+    assert compared(source, runs=2).verdict == "same"
+
+
+def test_a_steady_difference_is_not_lost_in_a_silent_race(compared):
+    source = """
+        for callback in (int, str) if is_second_round else (str, int):
+            node.set_immediate(callback)
+        node.set_immediate(print, is_old)
+    """
+    result = compared(source, runs=2)
+    assert result.verdict == "different"
+    assert "varies from run to run" in result.summary
+
+
+def test_same_says_what_it_saw_and_what_it_could_not(compared):
+    summary = compared("print('pid', os.getpid())", runs=2).summary
+    assert "No callback of the program's was seen" in summary
+    assert "order is fixed" not in summary
+    assert "values that vary in 1 line, such as 'pid (varies" in summary
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "for text in is_old, 0: uv.Timer(loop).start(lambda _, text=text: print(text), 0)",
+        "uv.Timer(loop).start(lambda _: is_old or uv.Timer(loop).start(id, 1), 0)",
+        "late = uv.Timer(loop); late.start(id, 50)\n"
+        "uv.Timer(loop).start(lambda _: is_old and late.stop(), 0)",
+    ],
+    ids=["two due timers", "a last timer", "a stopped timer"],
+)
+def test_timers_are_not_blamed_for_being_there(compared, source):
+    result = compared(f"loop = uv.Loop()\n{source}\nloop.run()")
+    assert (result.verdict, result.changes) == ("different", [])
+
+
+def test_a_side_that_waits_for_ever_is_a_difference_long_before_the_time_out(compared):
+    source = """
+        loop = uv.Loop()
+        def on_wake(handle): handle.close()
+        wake, timer, check = uv.Async(loop, on_wake), uv.Timer(loop), uv.Check(loop)
+        timer.start(lambda _: check.stop(), 0)
+        check.start(lambda _: (wake.send(), check.stop()))
+        loop.run(uv.RunMode.NOWAIT)
+        loop.run()
+    """
+    result = compared(source, libuv=["1.50", "1.44"], timeout=1000)
+    assert (result.verdict, result.changes) == ("different", ["libuv 1.45"])
+    assert "ends on libuv 1.50.0, but had not ended" in result.summary
+    assert "still waiting for the async on_wake" in result.summary
+    assert result.to_json()["outcomes"][1]["steps"][-1]["name"] == "did not end"
+
+
+def test_a_side_that_crashes_is_a_difference(compared):
+    result = compared("node.set_immediate(lambda: is_old and os.kill(os.getpid(), 9))")
+    assert result.verdict == "different"
+    assert '"killed by SIGKILL" comes on libuv 1.44.2' in result.summary
+
+
+def test_the_text_shows_the_line_that_differs(compared):
+    source = "print('same\\n' * 30, 'x' * 300, f'is_old={is_old}', 'y' * 300)"
+    (row,) = (line for line in str(compared(source)).splitlines() if line.startswith("▶"))
+    assert "is_old=True" in row and "is_old=False" in row
+
+
+@pytest.mark.parametrize(
+    ("libuv", "version", "key"),
+    [("1.44", (1, 44, 2), "extra timer pass"), ("1.50", (1, 50, 0), "extra timer pass gone")],
+)
+def test_the_timer_pass_of_1_45_0_alone(libuv, version, key, tmp_path):
+    """No package has that release, so its side is a saved trace of the same example."""
+
+    def results(saved, version):
+        sample = ended_run(trace.load(saved)._contents, 0, 0, [])
+        return Results(Side(str(version), "", version, "callback"), [sample])
+
+    source = (EXAMPLES / "versions/dead_or_stopped_loop.py").read_text()
+    run("trace", "-o", tmp_path / "run.json", "--libuv", libuv, "-", input=source)
+    recorded = results(Path(__file__).with_name("samples") / "dead-loop-on-1.45.0.json", (1, 45, 0))
+    other = results(tmp_path / "run.json", version)
+    causes = trace.Comparison("", recorded, other, executable=False).to_json()["causes"]
+    assert [cause["key"] for cause in causes] == [key]
