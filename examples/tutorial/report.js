@@ -7,5 +7,9 @@ function log(line) {
   }
 }
 
+function runJob() {
+  setTimeout(() => log("job finished"), 20);
+}
+
 log("job started");
-setTimeout(() => log("job finished"), 200);
+setImmediate(runJob);

@@ -178,6 +178,10 @@ def _text(text: str) -> str:
     return escape(visible(text))
 
 
+def _breakable(name: str) -> str:
+    return _text(name).replace("::", "::<wbr>")
+
+
 def _html_table(pair: Pair, factor: int) -> str:
     rows = []
     for row in _aligned(pair, factor):
@@ -197,7 +201,7 @@ def _html(move: Move | None, other: Move | None) -> str:
     hue = move.kind if move.kind in ("tick", "microtask") else move.phase.split()[0]
     return (
         f'<td class="side hue-{hue} phase">{_shown_phase(move)}</td>'
-        f'<td><span class="pill hue-{hue}">{_text(_what(move))}</span> '
+        f'<td><span class="pill hue-{hue}">{_breakable(_what(move))}</span> '
         f'<span class="dim">{_text(move.origin)}</span></td>'
         f'<td class="printed">{chr(10).join(_html_lines(move, other))}</td>'
     )
