@@ -111,7 +111,8 @@ def test_io_uring_comes_and_goes_and_is_blamed_only_if_it_was_used(every_release
     source = """
         #include <sys/syscall.h>
         #include <unistd.h>
-        int main(void) { char options[120] = {0}; return syscall(SYS_io_uring_setup, 1, options) < 0; }
+        char options[120];
+        int main(void) { return syscall(SYS_io_uring_setup, 1, options) < 0; }
     """
     native.cc("-x", "c", "-", "-o", tmp_path / "probe", input=source)
     if subprocess.run([tmp_path / "probe"]).returncode:

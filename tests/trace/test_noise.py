@@ -26,6 +26,7 @@ def masked(*sides):
         ["/tmp/tmpqwerty/x", "/tmp/tmpab3_dk/x", "/tmp/tmpzzuiop/x"],
         ["<A at 0x7f01a0>", "<A at 0x7fb2c8>", "<A at 0x7f01a0>"],
         ["127.0.0.1:40001", "127.0.0.1:39007", "127.0.0.1:35555"],
+        [f"id 93d4a926-{middle}-b5208d297cbc" for middle in ("efe6-408e-95ae", "abcd-4f12-aaaa")],
         ["9e-05", "0.00012", "8.5e-05"],
     ],
     ids=lambda runs: runs[0],

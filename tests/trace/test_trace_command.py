@@ -162,6 +162,19 @@ def test_a_python_program_keeps_its_terminal_and_ctrl_c_comes_once(tmp_path):
     assert trace.load(tmp_path / "run.json").writes[0].text == "terminal True\n"
 
 
+def test_a_signal_handler_may_print_while_the_program_does():
+    source = """if True:
+        import signal
+        signal.signal(signal.SIGALRM, lambda *_: print("!", end=""))
+        signal.setitimer(signal.ITIMER_REAL, 0.0005, 0.0005)
+        for _ in range(5000):
+            print("x", end="")
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    """
+    done = run("trace", "-c", source, env=os.environ | {"PYTHONUNBUFFERED": ""})
+    assert (done.returncode, done.stdout.splitlines()[0].count("x")) == (0, 5000)
+
+
 def test_a_child_that_outlives_the_program_keeps_its_output():
     source = "import subprocess; subprocess.Popen('read line; echo late', shell=True)"
     with start("trace", "-c", source) as child:
@@ -213,6 +226,11 @@ def test_a_full_disk_for_stdout_is_one_line_of_trouble(words, tmp_path):
         )
     assert done.returncode == 2
     assert done.stderr.splitlines()[0].endswith(b": No space left on device")
+
+
+def test_choosing_a_libuv_adds_no_loop(tmp_path):
+    run("trace", "-o", tmp_path / "run.json", "--libuv=1.44", "-c", "pass")
+    assert trace.load(tmp_path / "run.json").libuv == {1: "1.44.2"}
 
 
 def test_colour_follows_the_environment():

@@ -51,7 +51,7 @@ def launch(program: Program, options: Options) -> int:
     except OSError as error:
         reason = f"[Errno {error.errno}] {error.strerror}"
         raise Trouble(f"can't open file {program.file!r}: {reason}") from None
-    listener = _tracer()
+    listener = _tracer()  # before any loop, since the first one takes the variable away
     _choose_libuv(options.libuv)
     checks_health = options.warn_blocked is not None or options.health
     # Our tools see nothing on asyncio's own loop. Importing asyncio is slow, so look first.

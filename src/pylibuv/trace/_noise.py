@@ -12,8 +12,9 @@ from typing import NamedTuple
 VARIES = "(varies from run to run)"
 
 _TIME = r"\d[\d,]*(?:\.\d+)? ?(?:[nµμum]?s|sec|seconds?|milliseconds?)\b"
-_NUMBER = r"\d{1,3}(?:,\d{3})+\b|\d+(?:\.\d+)?e-\d+"
-_TOKEN = re.compile(rf"{_TIME}|{_NUMBER}|\w+(?:[.:]\d+)*")
+_NUMBER = r"\d{1,3}(?:,\d{3})+\b|\d+(?:\.\d+)?e-\d+\b"
+_UUID = r"\w{8}(?:-\w{4}){3}-\w{12}\b"
+_TOKEN = re.compile(rf"{_UUID}|{_TIME}|{_NUMBER}|\w+(?:[.:]\d+)*")
 _LOOKS_LIKE_TIME = re.compile(rf"{_TIME}|\d[.:]\d")
 _SPEAKS_OF_TIME = re.compile(r"took|elapsed|time|duration|delay|latency|\blag|\bms\b|\bpid", re.I)
 _DIGIT = re.compile(r"\d")

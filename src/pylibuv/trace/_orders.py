@@ -84,7 +84,7 @@ def _by_output(sample: Sample) -> tuple[list[Move], Hashable]:
 
 
 def _as_script(sample: Sample) -> tuple[list[Move], Hashable]:
-    """A runtime's silent callbacks vary with how its I/O is cut up, and name nothing of a script."""
+    """A runtime's silent callbacks vary with how its I/O is cut up, and say little of a script."""
     others = [
         replace(move, is_hidden=True) if move.call and is_runtimes(move.call) else move
         for move in sample.moves

@@ -48,7 +48,8 @@ class Pipe:
         self.failure: OSError | None = None
         self.outlived = False  # by a process that still has it open
         os.set_blocking(self._read_end, False)
-        with suppress(OSError):  # a smaller one only makes a talkative program wait more
+        # A smaller one, as outside Linux, only makes a talkative program wait more.
+        with suppress(OSError, AttributeError):
             fcntl.fcntl(self.write_end, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
         journal.set_pipe(number, self.write_end)
 

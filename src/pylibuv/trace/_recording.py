@@ -86,21 +86,29 @@ class Membership:
 
 
 @cache
-def join_command() -> Membership | None:
-    """Start to record for the command, if one watches this process."""
+def _shared_journal() -> Journal | None:
     try:
         journal = Journal.open(os.environ[PATH_VARIABLE])
-    except (KeyError, OSError):  # none does, or it has ended
+    except (KeyError, OSError):  # no command watches this process, or it has ended
         return None
     if not journal.whole_tree:
         del os.environ[PATH_VARIABLE]
-    return Membership(journal)
+    return journal
+
+
+@cache
+def join_command() -> Membership | None:
+    """Start to record for the command, if one watches this process."""
+    journal = _shared_journal()
+    return journal and Membership(journal)
 
 
 def join_at(loop: uv.Loop) -> None:
     """Hears of each loop of a Python that `--exec` started, or that such a program embeds."""
     with _joining:
-        was_member = join_command.cache_info().currsize
+        journal = _shared_journal()
+        if journal is None or not journal.whole_tree or join_command.cache_info().currsize:
+            return
         membership = join_command()
-    if membership and not was_member and not membership.journal.facts_only:
+    if membership and not journal.facts_only:
         membership.recorder.watch(loop)

@@ -16,7 +16,9 @@ from pylibuv.trace._watching import Subject, Watched
 # A run may be given up on after this long, plus so many times the slowest run that ended.
 _PATIENCE_SECONDS, _PATIENCE_FACTOR = 3.0, 10
 _MOST_STUCK_RUNS = 3
-_SPARE_CALLBACKS = 200
+# Of a stuck run, we read as many callbacks as a run that ended had, or a guess; and some more.
+_BLIND_CALLBACKS, _SPARE_CALLBACKS = 1000, 200
+_MARGIN_CALLBACKS = 20
 # These come by themselves, so a loop that waits for one is not stuck.
 _SURE_TO_COME = {
     *("timer", "timeout", "interval", "call_later"),
@@ -83,7 +85,8 @@ class Sampler:
             if is_blind and results.never_ends:
                 put_off.append(results)
         for results in put_off:
-            if self._slowest is not None or results.samples[0].seconds < self._timeout:
+            was_cut_short = self._most_callbacks > _BLIND_CALLBACKS
+            if was_cut_short or results.samples[0].seconds < self._timeout:
                 results.samples.clear()
                 self._add_run(results, 0, may_guess=self._slowest is not None)
         if self._slowest is None:
@@ -123,7 +126,8 @@ class Sampler:
             total, is_in_run = run.journal.callback_count, run.journal.is_in_run
         _require_started(run, subject, label)
         if status is None:
-            contents = run.contents(self._symbols, self._most_callbacks + _SPARE_CALLBACKS)
+            needed = _BLIND_CALLBACKS if self._slowest is None else self._most_callbacks
+            contents = run.contents(self._symbols, needed + _SPARE_CALLBACKS)
             return stuck_run(contents, total, seconds, is_in_run)
         contents = run.contents(self._symbols)
         if run.journal.full or contents.dropped_output:
@@ -147,7 +151,7 @@ class Sampler:
 
     def _seems_stuck(self, run: Watched) -> bool:
         """It has run far more callbacks than a run that ended, or nothing is sure to wake it."""
-        if run.journal.callback_count > 2 * self._most_callbacks + _SPARE_CALLBACKS // 10:
+        if run.journal.callback_count > 2 * self._most_callbacks + _MARGIN_CALLBACKS:
             return True
         contents = run.contents(self._symbols)
         jobs = (j for j in contents.never_ran if j.cancelled is None and not is_housekeeping(j))

@@ -289,8 +289,9 @@ static inline void journal_add_write(journal* j, journal_write write) {
 
 static inline bool journal_pipe_is_on(journal* j, int pipe, int descriptor) {
     struct stat status;
-    return fstat(descriptor, &status) == 0 && status.st_ino == j->header->pipes[pipe].inode
-           && status.st_dev == j->header->pipes[pipe].device;
+    journal_pipe* ours = &j->header->pipes[pipe];
+    return ours->inode != 0 && fstat(descriptor, &status) == 0 && status.st_ino == ours->inode
+           && status.st_dev == ours->device;
 }
 
 /* How much has been written to a pipe: what the command has taken out, and what is still in it. */
@@ -345,7 +346,8 @@ static inline void journal_flush_stdio(journal* j) {
 /* Jobs, callbacks and runs */
 
 static inline void journal_blank(journal_entry* entry) {
-    *entry = (journal_entry){.scheduler = -1, .scheduled = -1, .start = -1, .end = -1, .parent = -1};
+    *entry = (journal_entry){0};
+    entry->scheduler = entry->scheduled = entry->start = entry->end = entry->parent = -1;
 }
 
 static inline void journal_put(journal_entry* slot, const journal_entry* entry, int64_t stamp) {
@@ -378,11 +380,12 @@ static inline void journal_unlist(journal* j, int64_t slot) {
     }
 }
 
-static inline void journal_append(journal* j, journal_entry* ring, int64_t* count, journal_entry* e) {
+static inline void
+journal_append(journal* j, journal_entry* ring, int64_t* count, journal_entry* ended) {
     if (!j->header->full) {
         int64_t index = TAKE(*count, 1);
-        e->end = journal_now(j);
-        journal_put(&ring[index % j->header->limit], e, index + 1);
+        ended->end = journal_now(j);
+        journal_put(&ring[index % j->header->limit], ended, index + 1);
     }
 }
 

@@ -158,7 +158,7 @@ cdef class Journal:
     def pipe_on(self, int descriptor):
         """The number of the command's pipe that the descriptor writes to, or None."""
         for pipe in range(<int>JOURNAL_PIPES):
-            if self.raw.header.pipes[pipe].inode and journal_pipe_is_on(&self.raw, pipe, descriptor):
+            if journal_pipe_is_on(&self.raw, pipe, descriptor):
                 return pipe
 
     # The command's end of the pipes

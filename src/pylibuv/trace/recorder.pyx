@@ -15,6 +15,21 @@ from pylibuv.trace._journal cimport (
 from pylibuv.uv._uv cimport Loop
 
 
+cdef extern from *:
+    """
+    #include <limits.h>
+    #include <poll.h>
+
+    /* Writes all of it without waiting, or none. */
+    static int write_at_once(int descriptor, const char* bytes, Py_ssize_t size) {
+        struct pollfd room = {descriptor, POLLOUT, 0};
+        return size <= PIPE_BUF && poll(&room, 1, 0) == 1 && room.revents == POLLOUT
+               && write(descriptor, bytes, size) == size;
+    }
+    """
+    bint write_at_once(int descriptor, const char* data, Py_ssize_t size)
+
+
 @cython.final
 @cython.no_gc
 @cython.internal
@@ -169,11 +184,11 @@ cdef class PipeTap:
     cdef Recorder recorder
     cdef bint is_stderr
     cdef int pipe
-    cdef object write, flush
+    cdef object write, flush, fileno
 
     def __cinit__(self, Recorder recorder not None, bint is_stderr, int pipe, buffer):
         self.recorder, self.is_stderr, self.pipe = recorder, is_stderr, checked_pipe(pipe)
-        self.write, self.flush = buffer.write, buffer.flush
+        self.write, self.flush, self.fileno = buffer.write, buffer.flush, buffer.fileno
 
     def __call__(self, data, /):
         cdef journal_write ours, earlier
@@ -185,7 +200,11 @@ cdef class PipeTap:
         earlier = ours
         earlier.place.file, earlier.is_stderr = 0, self.pipe
         journal_claim(self.recorder.raw, earlier)
-        written = self.write(data)
-        self.flush()
+        # A flush would let other threads and signal handlers print into the middle of the line.
+        if type(data) is bytes and write_at_once(self.fileno(), data, len(data)):
+            written = len(data)
+        else:
+            written = self.write(data)
+            self.flush()
         journal_claim(self.recorder.raw, ours)
         return written

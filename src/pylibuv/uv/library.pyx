@@ -27,7 +27,7 @@ cdef class Library:
 
 
 cdef Library load_library(choice):
-    """`choice` is a bundled or added version, a path, or None for PYLIBUV_LIBUV and then the default."""
+    """`choice` is a version, a path, or None for PYLIBUV_LIBUV and then the default."""
     if choice is None:
         choice = os.environ.get("PYLIBUV_LIBUV") or BUNDLED_VERSIONS[0]
     path = library_path(choice)

@@ -17,7 +17,9 @@ static void allocate(uv_handle_t* handle, size_t size, uv_buf_t* buffer) {
     *buffer = uv_buf_init(space, sizeof(space));
 }
 
-static void on_close(uv_handle_t* handle) { printf("close %s\n", uv_handle_type_name(handle->type)); }
+static void on_close(uv_handle_t* handle) {
+    printf("close %s\n", uv_handle_type_name(handle->type));
+}
 
 static void on_recv(uv_udp_t* handle, ssize_t count, const uv_buf_t* buffer,
                     const struct sockaddr* sender, unsigned flags) {

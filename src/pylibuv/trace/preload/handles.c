@@ -4,7 +4,7 @@
 #define START(kind, handle, callback, ours, start) \
     SUBMIT(HANDLE_EVENT, kind, (handle)->loop, handle, handle, callback, ours, start)
 
-#define EVENT(callback_type, repeats, ...) DELIVER(HANDLE_EVENT, callback_type, repeats, __VA_ARGS__)
+#define EVENT(...) DELIVER(HANDLE_EVENT, __VA_ARGS__)
 
 #define STOP(name, handle_type) \
     EXPORT int name(handle_type* handle) { \
@@ -68,7 +68,8 @@ EXPORT int uv_is_active(const uv_handle_t* handle) {
 
 static void on_timer(uv_timer_t* timer) { EVENT(uv_timer_cb, is_active(timer), timer); }
 
-EXPORT int uv_timer_start(uv_timer_t* timer, uv_timer_cb callback, uint64_t first, uint64_t repeat) {
+EXPORT int uv_timer_start(uv_timer_t* timer, uv_timer_cb callback, uint64_t first,
+                          uint64_t repeat) {
     return START("timer", timer, callback, on_timer,
                  REAL(uv_timer_start)(timer, callback, first, repeat));
 }
@@ -107,13 +108,16 @@ static void on_poll(uv_poll_t* poll, int status, int events) {
 }
 
 EXPORT int uv_poll_start(uv_poll_t* poll, int events, uv_poll_cb callback) {
-    int status = START("poll", poll, callback, on_poll, REAL(uv_poll_start)(poll, events, callback));
+    int status =
+        START("poll", poll, callback, on_poll, REAL(uv_poll_start)(poll, events, callback));
     if (events == 0)
         stopped(poll, CALLER);
     return status;
 }
 
-static void on_signal(uv_signal_t* handle, int number) { EVENT(uv_signal_cb, true, handle, number); }
+static void on_signal(uv_signal_t* handle, int number) {
+    EVENT(uv_signal_cb, true, handle, number);
+}
 
 static void on_signal_once(uv_signal_t* handle, int number) {
     EVENT(uv_signal_cb, false, handle, number);
@@ -157,7 +161,8 @@ static void on_read(uv_stream_t* stream, ssize_t count, const uv_buf_t* buffer) 
 EXPORT int uv_read_start(uv_stream_t* stream, uv_alloc_cb allocate, uv_read_cb callback) {
     if (stream == NULL)
         return REAL(uv_read_start)(stream, allocate, callback);
-    return START("read", stream, callback, on_read, REAL(uv_read_start)(stream, allocate, callback));
+    return START("read", stream, callback, on_read,
+                 REAL(uv_read_start)(stream, allocate, callback));
 }
 
 static void on_recv(uv_udp_t* udp, ssize_t count, const uv_buf_t* buffer,
@@ -191,5 +196,6 @@ EXPORT int uv_fs_poll_start(uv_fs_poll_t* watcher, uv_fs_poll_cb callback, const
     __auto_type start = REAL(uv_fs_poll_start);
     if (is_active(watcher))
         return start(watcher, callback, path, interval);
-    return START("fs_poll", watcher, callback, on_fs_poll, start(watcher, callback, path, interval));
+    return START("fs_poll", watcher, callback, on_fs_poll,
+                 start(watcher, callback, path, interval));
 }

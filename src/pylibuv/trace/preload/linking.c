@@ -74,7 +74,7 @@ __attribute__((constructor)) static void on_load(void) {
             _exit(TROUBLE);
         }
     }
-    if (the_journal.header->pipes[0].inode != 0 && journal_pipe_is_on(&the_journal, 0, 1))
+    if (journal_pipe_is_on(&the_journal, 0, 1))
         setvbuf(stdout, NULL, _IOLBF, 0); /* as on a terminal, so that a crash loses no line */
 }
 
@@ -153,7 +153,7 @@ bool is_libuv_or_ours(const void* address) {
     return image_holds(&libuv_image, address) || image_holds(&our_image, address);
 }
 
-/* A function that is newer than any we know of goes to the program's own copy, if that is loaded. */
+/* A function that is newer than any we know goes to the program's own copy, if that is loaded. */
 static void report_if_unknown(const char* name) {
     void* own = open_loaded("libuv.so.1");
     if (own != NULL && dlsym(own, name) != NULL && !is_libuv_or_ours(dlsym(RTLD_DEFAULT, name)))
@@ -163,7 +163,8 @@ static void report_if_unknown(const char* name) {
 
 void report_unknown_imports(void) {
     static bool done;
-    if (has_journal && chosen_path[0] != '\0' && !__atomic_exchange_n(&done, true, __ATOMIC_SEQ_CST))
+    bool is_swapped = has_journal && chosen_path[0] != '\0';
+    if (is_swapped && !__atomic_exchange_n(&done, true, __ATOMIC_SEQ_CST))
         for_each_libuv_import(report_if_unknown);
 }
 

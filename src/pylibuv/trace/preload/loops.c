@@ -1,11 +1,8 @@
 /* Loops and their runs. Two unref'd probes have libuv call us in each prepare and check phase.
  * The program must never meet them, so uv_walk skips them and uv_loop_close closes them. */
-#include <stddef.h>
 #include <stdlib.h>
 
 #include "preload.h"
-
-#define OWNER_OF(probe, field) ((watched_loop*)((char*)(probe) - offsetof(watched_loop, field)))
 
 static table loops;
 static uint32_t libuv_version;
@@ -66,9 +63,9 @@ static void reach(watched_loop* loop, loop_phase phase) {
     pause_if_wanted(loop);
 }
 
-static void on_prepare_probe(uv_prepare_t* probe) { reach(OWNER_OF(probe, prepare), PHASE_PREPARE); }
+static void on_prepare_probe(uv_prepare_t* probe) { reach(probe->data, PHASE_PREPARE); }
 
-static void on_check_probe(uv_check_t* probe) { reach(OWNER_OF(probe, check), PHASE_CHECK); }
+static void on_check_probe(uv_check_t* probe) { reach(probe->data, PHASE_CHECK); }
 
 static void on_probe_closed(uv_handle_t* probe) { ((watched_loop*)probe->data)->open_probes--; }
 

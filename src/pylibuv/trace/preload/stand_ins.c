@@ -24,7 +24,8 @@ static loopless_function find_loopless(const char* name, const void* caller) {
 #define LOOPLESS(name) \
     EXPORT intptr_t stand_in_##name(intptr_t, intptr_t, intptr_t, intptr_t, intptr_t, intptr_t) \
         __asm__(#name); \
-    intptr_t stand_in_##name(intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, intptr_t f) { \
+    intptr_t stand_in_##name(intptr_t a, intptr_t b, intptr_t c, intptr_t d, intptr_t e, \
+                             intptr_t f) { \
         static loopless_function cached; \
         loopless_function function = LOAD(cached); \
         if (function == NULL) \
