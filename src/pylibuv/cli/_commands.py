@@ -12,7 +12,6 @@ from pylibuv.cli._arguments import parse_compare, parse_libuv, parse_show, parse
 from pylibuv.cli._foreground import run_traced
 from pylibuv.cli._launch import TROUBLE, Options, Trouble, cannot_run
 from pylibuv.cli._output import check_target, deliver, emit, save, wants_color
-from pylibuv.trace._compare import DEFAULT_RUNS, DEFAULT_TIMEOUT
 from pylibuv.trace._trace import DEFAULT_LIMIT
 from pylibuv.trace._watching import Subject
 
@@ -84,6 +83,8 @@ def _show(words: list[str]) -> int:
 
 
 def _compare(name: str, words: list[str]) -> int:
+    from pylibuv.trace._compare import DEFAULT_RUNS, DEFAULT_TIMEOUT  # `trace` starts without it
+
     options, program = parse_compare(name, words, DEFAULT_RUNS, DEFAULT_TIMEOUT, DEFAULT_LIMIT)
     if options.output and check_target(options.output).lower().endswith(".json"):
         raise Trouble(f"{name} -o saves a page, so the name must end in .html; for JSON use --json")

@@ -7,8 +7,10 @@ import sys
 import weakref
 from collections import Counter, deque
 
-from pylibuv import trace, uv
+from pylibuv import uv
 from pylibuv.cli._launch import Options, Trouble
+from pylibuv.trace import Monitor, keeping_alive, warn_blocked
+from pylibuv.trace import monitor as start_monitor
 from pylibuv.trace._loops import for_loops
 
 _MOST_LOOPS = 16
@@ -18,7 +20,7 @@ _MOST_HOLDERS = 20
 def watch_health(options: Options) -> None:
     if options.warn_blocked is not None:
         try:
-            trace.warn_blocked(options.warn_blocked)
+            warn_blocked(options.warn_blocked)
         except ValueError as error:
             raise Trouble(f"--warn-blocked: {error}") from None
     if options.health:
@@ -29,9 +31,9 @@ class _Reporter:
     def __init__(self) -> None:
         self._process = os.getpid()
         self._count = 0
-        self._loops: deque[tuple[int, weakref.ref[uv.Loop], trace.Monitor]]
+        self._loops: deque[tuple[int, weakref.ref[uv.Loop], Monitor]]
         self._loops = deque(maxlen=_MOST_LOOPS)
-        self._at_interruption: dict[trace.Monitor, list[str]] = {}
+        self._at_interruption: dict[Monitor, list[str]] = {}
 
     def start(self) -> None:
         for_loops(None, self._add)
@@ -40,7 +42,7 @@ class _Reporter:
 
     def _add(self, loop: uv.Loop) -> None:
         loop.track_origins = True
-        monitor = trace.monitor(loop)
+        monitor = start_monitor(loop)
 
         # By the time of the report, the program has closed the loop.
         def remember(loop: uv.Loop) -> None:
@@ -69,7 +71,7 @@ class _Reporter:
 
 def _holders(loop: uv.Loop) -> list[str]:
     try:
-        alike = Counter(map(str, trace.keeping_alive(loop)))
+        alike = Counter(map(str, keeping_alive(loop)))
     except RuntimeError:
         return []  # it runs in another thread
     lines = [

@@ -1,14 +1,21 @@
-"""Seeing what a loop does: traces, comparisons of libuv versions, and loop health."""
+"""Seeing what a loop does: traces, comparisons of libuv versions, and loop health.
 
-from pylibuv.trace._bisection import Bisection
-from pylibuv.trace._blocked import Watchdog, warn_blocked
-from pylibuv.trace._chrome import FORMAT_VERSION, TraceFileError
-from pylibuv.trace._compare import bisect, compare
-from pylibuv.trace._comparison import Comparison
-from pylibuv.trace._health import Health, Histogram, Holder, Monitor, keeping_alive, monitor
-from pylibuv.trace._model import Callback, Job, Location, Run, Write
-from pylibuv.trace._sampling import CompareError
-from pylibuv.trace._trace import Trace, load, record
+The names load on first use, since a traced program needs the recorder alone.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pylibuv.trace._bisection import Bisection
+    from pylibuv.trace._blocked import Watchdog, warn_blocked
+    from pylibuv.trace._chrome import FORMAT_VERSION, TraceFileError
+    from pylibuv.trace._compare import bisect, compare
+    from pylibuv.trace._comparison import Comparison
+    from pylibuv.trace._health import Health, Histogram, Holder, Monitor, keeping_alive, monitor
+    from pylibuv.trace._model import Callback, Job, Location, Run, Write
+    from pylibuv.trace._sampling import CompareError
+    from pylibuv.trace._trace import Trace, load, record
 
 __all__ = [
     "FORMAT_VERSION",
@@ -35,3 +42,27 @@ __all__ = [
     "record",
     "warn_blocked",
 ]
+
+_MODULES = {
+    "_bisection": ("Bisection",),
+    "_blocked": ("Watchdog", "warn_blocked"),
+    "_chrome": ("FORMAT_VERSION", "TraceFileError"),
+    "_compare": ("bisect", "compare"),
+    "_comparison": ("Comparison",),
+    "_health": ("Health", "Histogram", "Holder", "Monitor", "keeping_alive", "monitor"),
+    "_model": ("Callback", "Job", "Location", "Run", "Write"),
+    "_sampling": ("CompareError",),
+    "_trace": ("Trace", "load", "record"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                found = importlib.import_module(f"{__name__}.{module}")
+                return globals().setdefault(name, getattr(found, name))
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
