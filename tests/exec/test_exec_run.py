@@ -1,9 +1,11 @@
 """`pylibuv --exec`: swapping a program's libuv, and saying when that cannot be done."""
 
 import os
-import select
 import shutil
 import signal
+import time
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -45,10 +47,11 @@ def test_a_path_that_ld_preload_cannot_quote(scenes, tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=lambda n: n.name)
 def test_a_signal_to_us_ends_the_program(scenes, words, number):
     with start(*words, "--exec", scenes, "wait_long") as child:
-        program = os.pidfd_open(int(child.stdout.readline()))
+        program = Path("/proc", child.stdout.readline().strip(), "cmdline")
         child.send_signal(number)
-        assert select.select([program], [], [], 60)[0]
-        os.close(program)
+        with suppress(OSError):
+            while program.read_bytes():  # it is empty once the process has died
+                time.sleep(0.01)
         child.communicate()
     assert child.returncode == -number
 

@@ -143,11 +143,11 @@ def test_bisect_leaves_out_a_release_that_lacks_a_function(scenes):
 @pytest.mark.parametrize("options", [[], ["--libuv=1.44"]], ids=str)
 def test_a_host_s_callbacks_and_python_s_are_in_one_trace(options, tmp_path):
     examples = shutil.copytree(EXAMPLES / "embed", tmp_path / "embed")
-    native.run_tool("make", f"PYTHON={sys.executable}", "host/server", cwd=examples)
     saved = tmp_path / "run.json"
     # As in an activated environment, which is where an embedded Python finds its packages.
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "PYTHONPATH": str(examples / "host")}
+    native.run_tool("make", "host/server", cwd=examples, env=environment)
     words = "trace", "-o", saved, *options, "--exec", examples / "host/server"
     with start(*words, env=environment) as host:
         port = int(host.stdout.readline().split()[-1])

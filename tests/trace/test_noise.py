@@ -45,6 +45,7 @@ def test_noise_is_masked(runs):
         ["A 4001\nB 4002\n", "B 4008\nA 4007\n"],
         ["winner: cache", "winner: network", "winner: cache"],
         ["worker 1 won", "worker 2 won"],
+        ["timer 1 won", "timer 2 won"],
         ["tick\n", "tick\ntick\n"],
     ],
     ids=lambda runs: runs[0],
@@ -60,6 +61,11 @@ def test_a_steady_difference_beside_noise_shows():
 
 def test_a_count_that_only_one_side_ever_has_is_no_noise():
     assert masked(["lost 0"] * 3, ["lost 17", "lost 23", "lost 19"])[0] == {"lost 0"}
+
+
+def test_a_long_line_of_numbers_takes_no_longer_than_its_length():
+    runs = [",".join(map(str, range(start, start + 50_000))) for start in (10**6, 2 * 10**6)]
+    assert len(masked(runs)[0]) == 1
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=100)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Flag, auto
 
-from pylibuv.trace._model import Callback, Contents, Job, Step, steps_of
+from pylibuv.trace._model import Callback, Contents, Job, Run, steps_of
 from pylibuv.trace._terminal import printed_lines
 
 _EACH_TURN = ("idle", "prepare", "check", "async")
@@ -95,6 +95,7 @@ def moves_of(contents: Contents) -> tuple[list[Move], list[Move]]:
 
     signs = _signs_of(contents.callbacks)
     moves: list[Move] = []
+    last_seen: dict[int, int] = {}  # by loop, the start of its latest callback that is a move
     for step in steps_of(contents):
         pieces = tuple([(write.stream, write.text) for write in step.writes])
         if step.callback and not step.resumed:
@@ -102,9 +103,11 @@ def moves_of(contents: Contents) -> tuple[list[Move], list[Move]]:
             hidden = call.internal or is_housekeeping(call)
             move = move_for(call)
             moves.append(replace(move, pieces=pieces, signs=signs[call.number], is_hidden=hidden))
+            if pieces or not hidden:
+                last_seen[call.loop] = call.start
         elif step.run is None:
             moves.append(Move(step.kind, step.name, "", pieces=pieces, is_hidden=True))
-        elif _is_telling_return(step, moves):
+        elif _is_telling(step.run, last_seen.get(step.run.loop, -1)):
             moves.append(Move("return", f"run({step.run.mode})", "", pieces=pieces))
         elif pieces:
             moves.append(Move("output", "", "", pieces=pieces, is_hidden=True))
@@ -127,17 +130,9 @@ def is_runtimes(call: Callback) -> bool:
     return call.native and call.name.startswith(("node::", "libnode.", "luv_", "libluv.", "luv.so"))
 
 
-def _is_telling_return(step: Step, earlier: list[Move]) -> bool:
+def _is_telling(run: Run, last_seen: int) -> bool:
     """How many runs come back empty varies, and the end of a plain run says nothing."""
-    assert step.run
-    if step.run.mode == "DEFAULT" and not step.run.alive:
-        return False
-    for move in reversed(earlier):
-        if move.kind == "return" or (move.call and move.call.start < step.run.start):
-            return False
-        if move.call and move.call.loop == step.run.loop and (move.pieces or not move.is_hidden):
-            return True
-    return False
+    return last_seen > run.start and (run.mode != "DEFAULT" or run.alive)
 
 
 def _signs_of(callbacks: list[Callback]) -> dict[int, Sign]:

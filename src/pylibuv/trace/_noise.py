@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 VARIES = "(varies from run to run)"
 
-_TIME = r"\d[\d,]*(?:\.\d+)? ?(?:[nµμum]?s|sec|seconds?|milliseconds?)\b"
+_TIME = r"\d[\d,]{0,24}(?:\.\d+)? ?(?:[nµμum]?s|sec|seconds?|milliseconds?)\b"
 _NUMBER = r"\d{1,3}(?:,\d{3})+\b|\d+(?:\.\d+)?e-\d+\b"
 _UUID = r"\w{8}(?:-\w{4}){3}-\w{12}\b"
 _TOKEN = re.compile(rf"{_UUID}|{_TIME}|{_NUMBER}|\w+(?:[.:]\d+)*")
 _LOOKS_LIKE_TIME = re.compile(rf"{_TIME}|\d[.:]\d")
-_SPEAKS_OF_TIME = re.compile(r"took|elapsed|time|duration|delay|latency|\blag|\bms\b|\bpid", re.I)
+_SPEAKS_OF_TIME = re.compile(r"took|elapsed|duration|delay|latency|\b(time|lag|ms|pid)\b", re.I)
 _DIGIT = re.compile(r"\d")
 
 # From where to where, and what to put there.
@@ -38,11 +38,12 @@ def masks(sides: Sequence[Sequence[str]]) -> list[list[list[Edit]]]:
     word_runs = Counter(w for runs in sides for text in runs for w in set(_TOKEN.findall(text)))
     values = [[_values(text, word_runs) for text in runs] for runs in sides]
     varying = [_varying(runs) for runs in values]
+    timed = set(filter(_SPEAKS_OF_TIME.search, {place[0] for each in varying for place in each}))
     noisy = {
         place
         for side, places in enumerate(varying)
         for place in _unexplained(places)
-        if _is_noise(place, places[place], [runs for runs in values if runs is not values[side]])
+        if place[0] in timed or _is_noise(place, places[place], values[:side] + values[side + 1 :])
     }
     every_run = [run for runs in values for run in runs]
     padded = {p for p in noisy if len({run[p].padding for run in every_run if p in run}) > 1}
@@ -94,7 +95,7 @@ def _unexplained(varying: dict[_Place, list[str]]) -> set[_Place]:
 
 
 def _is_noise(place: _Place, seen: list[str], others: list[list[dict[_Place, _Value]]]) -> bool:
-    if _SPEAKS_OF_TIME.search(place[0]) or all(map(_LOOKS_LIKE_TIME.search, seen)):
+    if all(map(_LOOKS_LIKE_TIME.search, seen)):
         return True
     for runs in others:
         theirs = [run[place].text for run in runs if place in run]

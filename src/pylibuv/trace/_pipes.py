@@ -1,6 +1,5 @@
 """The command's end of the pipes that a watched program's output goes through."""
 
-import fcntl
 import os
 import select
 import threading
@@ -48,10 +47,7 @@ class Pipe:
         self.failure: OSError | None = None
         self.outlived = False  # by a process that still has it open
         os.set_blocking(self._read_end, False)
-        # A smaller one, as outside Linux, only makes a talkative program wait more.
-        with suppress(OSError, AttributeError):
-            fcntl.fcntl(self.write_end, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
-        journal.set_pipe(number, self.write_end)
+        journal.set_pipe(number, self.write_end, _PIPE_SIZE)
 
     def start(self) -> None:
         """The program has its own copy of the write end by now, or never will."""

@@ -14,7 +14,7 @@ from typing import Any, Self
 from pylibuv import uv
 from pylibuv.trace import _preloading
 from pylibuv.trace._model import Contents
-from pylibuv.trace._observe import PATH_VARIABLE, Journal
+from pylibuv.trace._observe import PATH_VARIABLE, Journal, memory_file
 from pylibuv.trace._pipes import Pipe, Spool
 from pylibuv.trace._reading import contents_of
 from pylibuv.trace._symbols import Symbols
@@ -188,7 +188,7 @@ def _shared_file(held: ExitStack) -> tuple[int, str]:
     if sys.platform != "linux":
         file = held.enter_context(tempfile.NamedTemporaryFile(prefix="pylibuv-"))
         return file.fileno(), file.name
-    descriptor = os.memfd_create("pylibuv journal")
+    descriptor = memory_file()
     held.callback(os.close, descriptor)
     return descriptor, f"/proc/{os.getpid()}/fd/{descriptor}"
 

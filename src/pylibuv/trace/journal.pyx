@@ -46,6 +46,21 @@ cdef extern from "Python.h":
     object PyUnicode_FromKindAndData(int kind, const void* buffer, Py_ssize_t size)
     Py_UCS4 PyUnicode_READ_CHAR(object text, Py_ssize_t index)
 
+# Python has these only if it was built against a recent glibc, and conda-forge's is not.
+cdef extern from *:
+    """
+    #ifdef __linux__
+    #include <sys/syscall.h>
+    #define open_memory_file() ((int)syscall(SYS_memfd_create, "pylibuv journal", 1 /* CLOEXEC */))
+    #define resize_pipe(descriptor, size) fcntl(descriptor, F_SETPIPE_SZ, size)
+    #else
+    #define open_memory_file() (errno = ENOSYS, -1)
+    #define resize_pipe(descriptor, size) ((void)0)
+    #endif
+    """
+    int open_memory_file()
+    void resize_pipe(int descriptor, int size)
+
 cdef enum:
     READ_SIZE = 65536
 
@@ -163,7 +178,8 @@ cdef class Journal:
 
     # The command's end of the pipes
 
-    def set_pipe(self, int pipe, int descriptor):
+    def set_pipe(self, int pipe, int descriptor, int size):
+        resize_pipe(descriptor, size)  # if that fails, a talkative program only waits more
         status = os.fstat(descriptor)
         self.raw.header.pipes[checked_pipe(pipe)].device = status.st_dev
         self.raw.header.pipes[pipe].inode = status.st_ino
@@ -186,6 +202,14 @@ cdef class Journal:
             for index in range(min(self.raw.header.facts, <int>JOURNAL_FACTS))
             if self.raw.facts[index].key
         ]
+
+
+def memory_file():
+    """The descriptor of an empty file that is on no disk."""
+    cdef int descriptor = open_memory_file()
+    if descriptor < 0:
+        raise OSError(errno, os.strerror(errno))
+    return descriptor
 
 
 cdef int checked_pipe(int pipe) except -1:
