@@ -124,7 +124,8 @@ def test_node_with_a_worker_and_a_child_keeps_its_output_and_status(tmp_path):
     recorded = trace.load(saved)
     assert set(recorded.libuv.values()) == {"1.44.2"}
     assert "node::Environment::RunTimers" in [c.name for c in recorded.callbacks if c.other_thread]
-    assert [call.kind for call in recorded.callbacks if call.output == "child\n"] == ["read"]
+    assert "".join(write.text for write in recorded.writes) == "worker\nchild\n"
+    assert len({c.loop for c in recorded.callbacks if c.name.endswith("CheckImmediate")}) == 3
 
 
 LUA = """

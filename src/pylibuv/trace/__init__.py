@@ -6,6 +6,8 @@ The names load on first use, since a traced program needs the recorder alone.
 import importlib
 from typing import TYPE_CHECKING
 
+from pylibuv.trace import _observe  # noqa: F401 (every name needs it, so fail here if it is broken)
+
 if TYPE_CHECKING:
     from pylibuv.trace._bisection import Bisection
     from pylibuv.trace._blocked import Watchdog, warn_blocked

@@ -124,6 +124,6 @@ cdef extern from "journal.h" nogil:
     journal_entry* journal_callback(journal* j, int64_t number)
     void journal_flag(journal* j, int64_t number, uint8_t flags)
     int64_t journal_enter(journal* j, journal_entry* entry, const loop_position* at, int64_t outer)
-    void journal_leave(journal* j, int64_t number, int64_t outer)
+    void journal_leave(journal* j, int64_t number)
     void journal_pause(journal* j, int* count)
     Py_ssize_t journal_consume(journal* j, int pipe, int descriptor, char* into, size_t size)

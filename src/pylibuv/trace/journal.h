@@ -46,6 +46,7 @@ enum {
     JOURNAL_TAPPED = 2,        /* as the source of a write: no pipe, but our own characters */
     JOURNAL_PAUSE = 1500000,   /* nanoseconds; enough for the shortest timer to fall due */
     JOURNAL_MOST_PAUSES = 128,
+    JOURNAL_MOST_BESIDE = 16,
 };
 
 enum {
@@ -71,6 +72,7 @@ typedef struct {
 typedef struct {
     int64_t stamp;
     int64_t scheduler, scheduled, start, end, parent;
+    int64_t beside; /* the latest callback that was open, on any thread, when this one began */
     uint64_t turn, visit, run;
     journal_place definition, origin;
     journal_text kind, name;
@@ -114,7 +116,7 @@ typedef struct {
     int64_t unlisted; /* jobs that found the waiting table full */
     uint32_t loops, tasks, handles;
     int32_t open_runs;   /* on main threads */
-    int64_t latest_open; /* the callback that began last, if it has not ended */
+    int64_t latest_open; /* the last to begin of the callbacks that have not ended */
     journal_pipe pipes[JOURNAL_PIPES];
 } journal_header;
 
@@ -430,18 +432,21 @@ journal_enter(journal* j, journal_entry* callback, const loop_position* at, int6
     callback->turn = at->turn;
     callback->visit = at->visit;
     callback->run = at->run;
+    callback->beside = LOAD(j->header->latest_open);
     callback->start = journal_now(j);
     journal_put(&j->ran[number % j->header->limit], callback, number + 1);
     PUBLISH(j->header->latest_open, number);
     return number;
 }
 
-static inline void journal_leave(journal* j, int64_t number, int64_t outer) {
-    journal_entry* callback = journal_callback(j, number);
+static inline void journal_leave(journal* j, int64_t number) {
+    journal_entry *callback = journal_callback(j, number), *earlier = callback;
     journal_claim_all(j, number);
     if (callback != NULL && !j->header->full)
         callback->end = journal_now(j);
-    SWAP(j->header->latest_open, &number, outer);
+    for (int step = 0; earlier != NULL && earlier->end >= 0; step++)
+        earlier = step < JOURNAL_MOST_BESIDE ? journal_callback(j, earlier->beside) : NULL;
+    SWAP(j->header->latest_open, &number, earlier == NULL ? -1 : earlier->stamp - 1);
 }
 
 /* Be a slower machine, if the delays say so. `count` is of the loop's earlier chances to. */

@@ -316,7 +316,6 @@ cdef class Watch(Link):
         if job is None:
             return 0
         source = job.source
-        cdef int64_t outer = outer_number(job)
         strand.running, job.outer, job.source = job.outer, None, None
         if self.shares_host:
             self.host_frame()[0] = job.host_outer
@@ -324,7 +323,7 @@ cdef class Watch(Link):
             return 0
         if not ok:
             journal_flag(self.raw, job.number, ENTRY_RAISED)
-        journal_leave(self.raw, job.number, outer)
+        journal_leave(self.raw, job.number)
         if job.entry.scheduled >= 0 and calls_again(job.kind, source):
             self.renew(job, <uintptr_t><PyObject*>source)
         job.belong_to(None)

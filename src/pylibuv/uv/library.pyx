@@ -68,8 +68,8 @@ cdef str library_path(choice):
     is_version = name.replace(".", "").isdecimal()
     raise ValueError(
         f"libuv {name!r} is neither a bundled version ({', '.join(BUNDLED_VERSIONS)})"
-        + (f", an added one ({', '.join(added)})" if added else "")
         + " nor the path of a shared library"
+        + (f", nor an added release ({', '.join(added)})" if added else "")
         + (f"; `pylibuv libuv add {name}` fetches a release" if is_version else "")
     )
 

@@ -310,7 +310,7 @@ void leave_call(running_call* call) {
         return;
     *current_frame() = call->outer;
     journal_flush_stdio(&the_journal);
-    journal_leave(&the_journal, call->number, call->outer.number);
+    journal_leave(&the_journal, call->number);
     lock();
     if ((found = find_job(call->key)) != NULL && found->repeats && !found->is_waiting) {
         watched_loop* loop = watch_loop(found->loop);
