@@ -2,8 +2,8 @@
 
 MAKEFLAGS += --always-make --no-builtin-rules --silent
 
-all: sanitizers live tests-3.15 readme-tests free-threaded thread-sanitizer lint \
-	from-wheel from-sdist from-git
+all: sanitizers live tests-3.15 readme-tests free-threaded thread-sanitizer production-guide \
+	lint from-wheel from-sdist from-git
 matrix: tests-3.11 tests-3.12 tests-3.13 tests-3.14 tests-3.15 tests-3.14t
 
 readme-run: compiler-cache
@@ -11,11 +11,11 @@ system-packages: compiler-cache
 dist: readme-run
 readme-tests free-threaded thread-sanitizer lint from-wheel from-sdist from-git: dist
 tests-3.11 tests-3.12 tests-3.13 tests-3.14 tests-3.15 tests-3.14t: dist
-sanitizers: dist system-packages
+sanitizers production-guide: dist system-packages
 live: dist references system-packages
 
 STEPS = compiler-cache system-packages references readme-run readme-tests dist lint live \
-	free-threaded sanitizers thread-sanitizer from-wheel from-sdist from-git \
+	free-threaded sanitizers thread-sanitizer production-guide from-wheel from-sdist from-git \
 	tests-3.11 tests-3.12 tests-3.13 tests-3.14 tests-3.15 tests-3.14t
 
 $(STEPS):

@@ -57,7 +57,11 @@ def parser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     result.add_argument(
-        "--only", type=selection, default=every_row, metavar="A,B", help=", ".join(choices)
+        "--only",
+        type=selection,
+        default=every_row,
+        metavar="A,B",
+        help=", ".join(choices).replace("%", "%%"),
     )
     result.add_argument("--rounds", type=count, default=rounds, help="default: %(default)s")
     return result

@@ -16,6 +16,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import harness
@@ -26,6 +27,7 @@ HERE = Path(__file__).resolve().parent
 SUBJECT = "pylibuv"
 UNSHARED = "pylibuv, sharing off"
 UNJOINED = "pylibuv, joining off"
+OBSERVED = "pylibuv, all on"
 RIVALS = ("asyncio", "uvloop", "uvloop+aiofastnet", "rloop", "zuvloop")
 IDLE_CONNECTIONS = 100
 IMPORTS = {"import": "import {0}", "first_loop": "import {0}; {0}.new_event_loop().close()"}
@@ -42,6 +44,7 @@ def names(module, suffix=""):
 GROUPS = {
     "servers": list(servers.ROWS),
     "fixed_rate": list(FIXED_RATES),
+    "observed": ["uvicorn+tools"],
     "everyday": names(everyday),
     "lookups": names(lookups),
     "network": names(network),
@@ -97,6 +100,20 @@ class Race:
         results = self._race_standing(rows, [SUBJECT, UNJOINED], start, measure, 3)
         title = "Latency at a fixed share of what the server can do with joining off"
         self._show(title, results, unit="µs", scale=1e6, rivals=[UNJOINED], lower_is_better=True)
+
+    def run_observed(self, rows):
+        with tempfile.TemporaryDirectory() as folder:
+
+            def start(row, contender):
+                # That variable also has the server turn everything on.
+                shared = {"PROMETHEUS_MULTIPROC_DIR": folder} if contender == OBSERVED else {}
+                return servers.Server("uvicorn", SUBJECT, shared)
+
+            results = self._race_standing(
+                rows, [OBSERVED, SUBJECT], start, lambda _, server: server.under_wrk()[0], 4
+            )
+        table = harness.table(results, OBSERVED, unit="k requests/s", scale=1e-3)
+        print(f"\n### With health, the watchdog and both kinds of metrics\n\n{table}", flush=True)
 
     def run_everyday(self, rows):
         self._show_rates("Everyday work", self._race_workloads(rows, self.loops), **RATES)
@@ -270,7 +287,8 @@ def _parse_arguments():
     needed = [SUBJECT, *args.rivals]
     needed += ["fastapi"] * ("fastapi" in args.only) + ["aiohttp"] * ("https_client" in args.only)
     needed += ["websockets"] * ("websocket_echo" in args.only)
-    if set(args.only) & {*servers.ROWS, *FIXED_RATES}:
+    needed += ["prometheus_client", "opentelemetry"] * ("uvicorn+tools" in args.only)
+    if set(args.only) & {*servers.ROWS, *FIXED_RATES, "uvicorn+tools"}:
         needed += ["uvicorn", "httptools", "aiohttp"]
         if not shutil.which("wrk"):
             parser.error("the servers need wrk; install it, or choose other rows with --only")

@@ -60,13 +60,15 @@ class Server(Standing):
             client.close()
         return port
 
-    def under_wrk(self):
+    def under_wrk(self, seconds=1):
         """Requests a second, and the 99th percentile of their latency in seconds."""
         report = _report_of(
-            *("wrk", "-t1", f"-c{CONNECTIONS}", "-d1s", "-s", HERE / "report.lua"),
+            *("wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-s", HERE / "report.lua"),
             *("-H", f"Connection: {self._connection}"),
             f"http{'s' * self._has_tls}://127.0.0.1:{self._port}/",
         )
+        if not report["rate"] and seconds == 1:  # on a slow machine, the handshakes took all of it
+            return self.under_wrk(10)
         if report["errors"] or not report["rate"]:
             sys.exit(f"wrk counted {report['errors']} errors")
         return report["rate"], report["p99"]
@@ -126,8 +128,20 @@ def serve_aiohttp(loop, sock):
     web.run_app(app, sock=sock, loop=loop, backlog=2048, access_log=None, print=None)
 
 
+def turn_every_tool_on():
+    from opentelemetry.sdk.metrics import MeterProvider, export
+
+    import pylibuv
+
+    pylibuv.activate(health=True, warn_blocked=100)
+    pylibuv.metrics.prometheus()
+    pylibuv.metrics.opentelemetry(meter_provider=MeterProvider([export.InMemoryMetricReader()]))
+
+
 def serve(loop_name, row):
     framework, has_tls, _ = ROWS[row]
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ and loop_name == "pylibuv":
+        turn_every_tool_on()
     # asyncio turns Nagle's algorithm off only on sockets that name their protocol.
     listener = socket.socket(proto=socket.IPPROTO_TCP)
     listener.bind(("127.0.0.1", 0))

@@ -9,10 +9,11 @@ TYPE_CHECKING = False  # Importing `typing` for this would cost more than the re
 if TYPE_CHECKING:
     from pylibuv.aio import EventLoopPolicy as EventLoopPolicy
     from pylibuv.aio import Loop, install, new_event_loop, run
+    from pylibuv.production import activate
 
 __version__ = "0.1.0"
 # EventLoopPolicy is left out: a star import would define it, which warns from Python 3.14.
-__all__ = ["Loop", "__version__", "get_include", "install", "new_event_loop", "run"]
+__all__ = ["Loop", "__version__", "activate", "get_include", "install", "new_event_loop", "run"]
 
 _ASYNCIO_NAMES = ("EventLoopPolicy", "Loop", "install", "new_event_loop", "run")
 
@@ -25,10 +26,14 @@ def get_include() -> str:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name == "trace":
+        if name in ("metrics", "trace"):
             import importlib
 
-            return importlib.import_module("pylibuv.trace")
+            return importlib.import_module(f"pylibuv.{name}")
+        if name == "activate":
+            from pylibuv.production import activate
+
+            return activate
         if name not in _ASYNCIO_NAMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from pylibuv import aio

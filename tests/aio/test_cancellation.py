@@ -198,6 +198,7 @@ async def test_spawning(our_loop):
     pids = []
     await at_each_point(attempt)
     for pid in pids:
+        await until(lambda pid=pid: not os.path.exists(f"/proc/{pid}"))  # a zombie is still there
         with pytest.raises(ChildProcessError):
             os.waitpid(pid, os.WNOHANG)
 

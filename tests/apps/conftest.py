@@ -5,9 +5,12 @@ import contextlib
 import gc
 import os
 import signal
+import socket
 import ssl
 import subprocess
+import time
 import types
+import urllib.request
 
 import pytest
 
@@ -60,6 +63,33 @@ class Service(subprocess.Popen):
     def finish(self):
         self.log += self.stdout.read()
         return self.wait()
+
+
+@pytest.fixture
+def free_port():
+    def free_port():
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            return listener.getsockname()[1]
+
+    return free_port
+
+
+@pytest.fixture
+def fetch():
+    """`fetch(port, path, until)` asks until the server is up and its answer satisfies `until`."""
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def fetch(port, path="/", until=bool):
+        deadline, text = time.monotonic() + 90, None
+        while time.monotonic() < deadline:
+            with contextlib.suppress(OSError):
+                with direct.open(f"http://127.0.0.1:{port}{path}", timeout=60) as reply:
+                    if until(text := reply.read().decode()):
+                        return text
+            time.sleep(0.1)
+        pytest.fail(f"{path} never gave the answer; the last was {text}")
+
+    return fetch
 
 
 @pytest.fixture(scope="session")

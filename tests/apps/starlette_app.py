@@ -12,7 +12,6 @@ from starlette.routing import Route, WebSocketRoute
 
 import pylibuv
 
-
 user = contextvars.ContextVar("user", default=None)
 
 

@@ -36,8 +36,10 @@ def race(tmp_path, *options):
 
 def test_every_group_reports_and_the_chart_is_drawn(tmp_path):
     rows = "scheduling,soon_chain+idle,network,c,uvicorn_tls,aiohttp,uvicorn@10%,everyday,lookups"
-    report = race(tmp_path, "--rivals=uvloop", f"--only={rows},latency,memory,scaling,import")
-    assert report.count("###") == 13
+    report = race(
+        tmp_path, "--rivals=uvloop", f"--only={rows},observed,latency,memory,scaling,import"
+    )
+    assert report.count("###") == 14
     assert "none" not in report
     texts = list(ElementTree.parse(tmp_path / "race.svg").getroot().itertext())
     assert texts.count("pylibuv") == texts.count("uvloop") == 12

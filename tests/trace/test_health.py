@@ -1,5 +1,6 @@
 import asyncio
 import os
+import re
 import signal
 import threading
 import time
@@ -172,8 +173,11 @@ def test_the_blocking_line_is_named_once(loop):
     with trace.warn_blocked(300, loop, report=reports):
         uv.Timer(loop).start(slow, 400)
         loop.run()
-    (report,) = reports
+        while len(reports) < 2:
+            time.sleep(0.01)
+    report, ending = reports
     assert "in slow\n    assert reports.arrived.wait(60)" in report
+    assert int(re.search(r"ended after ([\d,]+) ms", ending)[1].replace(",", "")) >= 1000
 
 
 @pytest.mark.parametrize(
@@ -190,7 +194,8 @@ def test_a_starving_chain_is_named(schedule, chain, seconds_each):
     with trace.warn_blocked(200, report=reports), trace.record(limit=10) as recorded:
         with uv.Loop() as loop:
             node.run(lambda: schedule(spin), loop=loop)
-    assert f"starved by a chain of {chain}: spin ({__file__}:" in reports[-1]
+    last = [report for report in reports if "the block ended" not in report][-1]
+    assert f"starved by a chain of {chain}: spin ({__file__}:" in last
     assert recorded.names()[-1] == "spin"
 
 

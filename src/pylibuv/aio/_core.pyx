@@ -37,3 +37,6 @@ include "datagrams.pyx"
 include "tls.pyx"
 include "accept.pyx"
 include "transports.pyx"
+
+# For loop health
+include "workload.pyx"

@@ -105,6 +105,10 @@ class Loop(  # type: ignore[misc]
             if not handle.cancelled()
         ]
 
+    def _workload(self) -> dict[str, int]:
+        """For the health report, from any thread."""
+        return {"tasks": len(asyncio.all_tasks(self)), **_core.count_work(self)}
+
     # Running and closing
 
     if sys.version_info[:2] == (3, 13):

@@ -38,6 +38,7 @@ cdef class LoopCore:
     cdef Joiner joiner
     cdef public bint write_joining
     cdef Resolver resolver
+    cdef set executor_jobs  # until the loop has their results
     cdef Scratch scratch
     cdef list watchers  # by descriptor
     cdef Ring changed_watchers
@@ -63,6 +64,7 @@ cdef class LoopCore:
         self.empty_context = PyContext_New()
         self.joiner = Joiner.__new__(Joiner)
         self.resolver = Resolver.__new__(Resolver)
+        self.executor_jobs = set()
         self.scratch = Scratch.__new__(Scratch)
         self.watchers = []
         self.real_poller = -1
@@ -88,6 +90,7 @@ cdef class LoopCore:
         self.loop_keyword = None
         self.joiner.close()
         self.resolver.close(self)
+        self.executor_jobs.clear()
         self.scratch = Scratch.__new__(Scratch)
         note_shut(self)
         close_watchers(self)

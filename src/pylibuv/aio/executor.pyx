@@ -36,6 +36,7 @@ def await_job(LoopCore core not None, job, /):
     way_back.job = job
     future = way_back.future = new_future(core)
     future.add_done_callback(way_back)
+    core.executor_jobs.add(job)
     job.add_done_callback(way_back)
     return future
 
@@ -43,6 +44,7 @@ def await_job(LoopCore core not None, job, /):
 def finish_job(JobReturn way_back not None, /):
     job, future = way_back.job, way_back.future
     way_back.job = way_back.future = None
+    way_back.core.executor_jobs.discard(job)
     if future is None or future.done():
         return
     future.remove_done_callback(way_back)

@@ -131,8 +131,9 @@ cdef class Watcher:
         return 0
 
     cdef inline void disown(self, Endpoint endpoint) noexcept:
-        if self.endpoint == <PyObject*>endpoint:
-            self.endpoint = NULL
+        with cython.critical_section(self):  # `count_work` may be reading it
+            if self.endpoint == <PyObject*>endpoint:
+                self.endpoint = NULL
 
     cdef object owning_transport(self):
         if self.endpoint != NULL:

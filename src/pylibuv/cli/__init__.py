@@ -8,7 +8,7 @@ from pylibuv.cli._program import Program
 
 __all__ = ["main"]
 
-_COMMANDS = ("trace", "show", "compare", "bisect", "libuv")
+_COMMANDS = ("trace", "show", "compare", "bisect", "libuv", "watch")
 
 
 def main() -> int:
@@ -43,6 +43,8 @@ def _is_command(words: list[str]) -> bool:
         return False
     if not os.path.isfile(name) and not os.path.isfile(os.path.join(name, "__main__.py")):
         return True
+    if name == "watch":
+        return False
     if name == "libuv":
         return rest[:1] in (["list"], ["add"])
     inputs = (".json",) if name == "show" else (".py", ".pyz", ".zip")

@@ -1,7 +1,9 @@
 """The command line. As under `python`, options end where the program begins."""
 
 import argparse
+import math
 import sys
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from pylibuv import __version__, uv
@@ -11,7 +13,7 @@ _Parsed = TypeVar("_Parsed", bound=Options)
 _PROGRAM = "(SCRIPT | -m MODULE | -c CODE | --exec COMMAND) [ARG ...]"
 _DRAINS = ("callback", "phase")
 _STARTS = ("-", "--", "--exec")  # of the program
-_FOR_PYTHON = ("--drain", "--module-semantics", "--asyncio", "--warn-blocked", "--health")
+_FOR_PYTHON = ("--drain", "--module-semantics")
 
 _RUN_DESCRIPTION = """\
 Run a Python program as Node.js runs a script: its body, then ticks and microtasks, then the
@@ -23,18 +25,19 @@ commands (each has its own --help):
   compare    run a program on two libuvs, and say where the orders part
   bisect     run it on many, and name the releases that change its order
   libuv      list the releases of libuv that are here, or add more
+  watch      look into a process that is already running
 
 the program:
   SCRIPT     a file, a folder or zip file with a __main__.py, or - for standard input
   -m MODULE  a module, as with python -m
   -c CODE    a string, as with python -c
-  --exec     any program that uses libuv; all that follows is its command line"""
+  --exec     any command, such as a server or a C program; all that follows is its command line"""
 
 _RUN_EXAMPLES = """\
 examples:
   pylibuv app.py
   pylibuv --libuv 1.44 --drain phase app.py      in the order of Node 10
-  pylibuv --asyncio --warn-blocked 100 -m server
+  pylibuv --asyncio --warn-blocked 100 --exec uvicorn --workers 4 app:app
   pylibuv trace -o run.html app.py
   pylibuv compare --exec node app.js"""
 
@@ -68,6 +71,14 @@ class CompareOptions(Options):
     limit: int
     json: bool
     output: str | None
+
+
+class WatchOptions(argparse.Namespace):
+    pid: int
+    seconds: float | None
+    warn_blocked: float
+    output: list[str] | None
+    limit: int
 
 
 class Parser(argparse.ArgumentParser):
@@ -147,6 +158,22 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
+
+
+def _signal(text: str) -> int:
+    from pylibuv.production._switch import checked_signal
+
+    try:
+        return checked_signal(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(error) from None
+
+
 def _add_program_options(parser: Parser) -> None:
     parser.add(
         "--module-semantics",
@@ -183,6 +210,12 @@ def _add_run_options(parser: Parser) -> None:
         "--health",
         action="store_true",
         help="report loop delay, utilisation and what keeps it alive, at exit and on Ctrl-\\",
+    )
+    parser.add(
+        "--health-signal",
+        metavar="NAME",
+        type=_signal,
+        help="as --health, with a report at this signal, such as URG, in place of QUIT",
     )
 
 
@@ -298,6 +331,33 @@ def parse_compare(
     if "both" in options.drains:
         options.drains = list(_DRAINS)
     return options, program
+
+
+def parse_watch(words: list[str], limit: int) -> WatchOptions:
+    parser = Parser(
+        "pylibuv watch",
+        "PID",
+        "Show the delay, the load and each block of a running process, or of its workers.\n"
+        "It needs Python 3.14 or later, the same as the process has.",
+    )
+    parser.add_argument("pid", metavar="PID", type=_positive)
+    parser.add("--seconds", metavar="N", type=_seconds, help="stop then (default: at Ctrl-C)")
+    parser.add(
+        "--warn-blocked",
+        metavar="MS",
+        type=float,
+        default=100,
+        help="show blocks of at least MS (default: %(default)s)",
+    )
+    parser.add(
+        "-o",
+        "--output",
+        metavar="FILE",
+        action="append",
+        help="also trace, and save that as FILE.json or FILE.html",
+    )
+    _add_limit(parser, limit)
+    return parser.parse_args(words, WatchOptions())
 
 
 def parse_libuv(words: list[str]) -> argparse.Namespace:

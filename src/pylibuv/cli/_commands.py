@@ -1,4 +1,4 @@
-"""`pylibuv trace`, `show`, `compare`, `bisect` and `libuv`."""
+"""`pylibuv trace`, `show`, `compare`, `bisect`, `libuv` and `watch`."""
 
 import gc
 import json
@@ -8,7 +8,8 @@ import shutil
 
 from pylibuv import trace
 from pylibuv.cli import _libuvs
-from pylibuv.cli._arguments import parse_compare, parse_libuv, parse_show, parse_trace
+from pylibuv.cli._arguments import parse_compare, parse_libuv, parse_show, parse_trace, parse_watch
+from pylibuv.cli._exec import switch_on
 from pylibuv.cli._foreground import run_traced
 from pylibuv.cli._launch import TROUBLE, Options, Trouble, cannot_run
 from pylibuv.cli._output import check_target, deliver, emit, save, wants_color
@@ -23,6 +24,10 @@ def run(name: str, words: list[str]) -> int:
     try:
         if name in ("compare", "bisect"):
             return _compare(name, words)
+        if name == "watch":
+            from pylibuv.cli._watch import watch
+
+            return watch(parse_watch(words, DEFAULT_LIMIT))
         return {"trace": _trace, "show": _show, "libuv": _libuv}[name](words)
     except (OSError, ValueError, trace.CompareError) as error:
         raise Trouble(error) from None
@@ -33,11 +38,14 @@ def run(name: str, words: list[str]) -> int:
 def _trace(words: list[str]) -> int:
     options, program = parse_trace(words, DEFAULT_LIMIT)
     if options.exec:
+        switch_on(program, options)
         libuv = options.libuv or os.environ.get("PYLIBUV_LIBUV") or None
         return run_traced(Subject(program, executable=True, libuv=libuv), options)
     _require_python("trace", program)
     passed_on = [*_program_options(options), f"--drain={options.drain}"]
     passed_on += ["--health"] * options.health
+    if options.health_signal is not None:
+        passed_on.append(f"--health-signal={options.health_signal}")
     if options.warn_blocked is not None:
         passed_on.append(f"--warn-blocked={options.warn_blocked}")
     return run_traced(Subject(program, options=passed_on, libuv=options.libuv), options)
@@ -90,7 +98,9 @@ def _compare(name: str, words: list[str]) -> int:
         raise Trouble(f"{name} -o saves a page, so the name must end in .html; for JSON use --json")
     if options.exec and not shutil.which(program[0]):
         raise cannot_run(program[0])
-    if not options.exec:
+    if options.exec:
+        switch_on(program, options)
+    else:
         _require_python(name, program)
         if program[0] not in ("-m", "-c", "-"):
             os.stat(program[0])
@@ -98,7 +108,7 @@ def _compare(name: str, words: list[str]) -> int:
         program,
         libuv=options.libuvs,
         drain=options.drains,
-        options=_program_options(options),
+        options=[] if options.exec else _program_options(options),
         runs=options.runs,
         timeout=options.timeout,
         limit=options.limit,

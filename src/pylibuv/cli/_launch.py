@@ -9,6 +9,7 @@ from pylibuv.cli._tracebacks import leave_to_interpreter, show_error
 TYPE_CHECKING = False  # `--asyncio` needs neither `typing` nor the Node layer
 if TYPE_CHECKING:
     from pylibuv.node._program import DrainMode, ModuleSemantics
+    from pylibuv.production._switch import Switch
 
 TROUBLE = 2
 
@@ -32,7 +33,21 @@ class Options:
     asyncio: bool = False
     warn_blocked: float | None = None
     health: bool = False
+    health_signal: int | None = None
     exec: bool = False  # the program is a command, not Python
+
+    def switch(self) -> "Switch | None":
+        """What these options ask of each Python process, if anything."""
+        reports = self.health or self.health_signal is not None
+        if not (self.asyncio or reports or self.warn_blocked is not None):
+            return None
+        from pylibuv.production._switch import Switch, checked_signal
+
+        number = self.health_signal or checked_signal("QUIT") if reports else 0
+        try:
+            return Switch(os.getpid(), self.exec, number, self.warn_blocked)
+        except ValueError as error:
+            raise Trouble(f"--warn-blocked: {error}") from None
 
 
 class Listener:
@@ -52,15 +67,13 @@ def launch(program: Program, options: Options) -> int:
         reason = f"[Errno {error.errno}] {error.strerror}"
         raise Trouble(f"can't open file {program.file!r}: {reason}") from None
     listener = _tracer()  # before any loop, since the first one takes the variable away
-    _choose_libuv(options.libuv)
-    checks_health = options.warn_blocked is not None or options.health
+    choose_libuv(options.libuv)
+    switch = options.switch()
     # Our tools see nothing on asyncio's own loop. Importing asyncio is slow, so look first.
-    if options.asyncio or ((listener or checks_health) and program.may_use_asyncio()):
+    if options.asyncio or ((listener or switch) and program.may_use_asyncio()):
         _install_asyncio_loop()
-    if checks_health:
-        from pylibuv.cli._health import watch_health
-
-        watch_health(options)
+    if switch:
+        switch.apply()
     listener = listener or Listener()
     listener.starting(program)
     try:
@@ -85,14 +98,17 @@ def _tracer() -> Listener | None:
 
 
 def _install_asyncio_loop() -> None:
+    import asyncio
     import warnings
 
     from pylibuv import aio
+    from pylibuv.production._default_loop import make_default
 
-    with warnings.catch_warnings():
-        # Policies are deprecated, and still the only way to reach a program's own asyncio.run().
-        warnings.simplefilter("ignore", DeprecationWarning)
-        aio.install()
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        if hasattr(asyncio, "set_event_loop_policy"):
+            aio.install()
+        else:
+            make_default(asyncio)
 
 
 def open_loop(libuv: str | None) -> uv.Loop:
@@ -102,7 +118,7 @@ def open_loop(libuv: str | None) -> uv.Loop:
         raise Trouble(error) from None
 
 
-def _choose_libuv(choice: str | None) -> None:
+def choose_libuv(choice: str | None) -> None:
     """Through the environment, so that the program's own loops and its children follow."""
     choice = choice or os.environ.get("PYLIBUV_LIBUV")
     if not choice:

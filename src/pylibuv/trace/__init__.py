@@ -10,6 +10,7 @@ from pylibuv.trace import _observe  # noqa: F401 (every name needs it, so fail h
 
 if TYPE_CHECKING:
     from pylibuv.trace._bisection import Bisection
+    from pylibuv.trace._block import Block
     from pylibuv.trace._blocked import Watchdog, warn_blocked
     from pylibuv.trace._chrome import FORMAT_VERSION, TraceFileError
     from pylibuv.trace._compare import bisect, compare
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "FORMAT_VERSION",
     "Bisection",
+    "Block",
     "Callback",
     "CompareError",
     "Comparison",
@@ -47,6 +49,7 @@ __all__ = [
 
 _MODULES = {
     "_bisection": ("Bisection",),
+    "_block": ("Block",),
     "_blocked": ("Watchdog", "warn_blocked"),
     "_chrome": ("FORMAT_VERSION", "TraceFileError"),
     "_compare": ("bisect", "compare"),

@@ -1,8 +1,7 @@
 """Saying what blocks a loop, while it still does."""
 
-import atexit
 import faulthandler
-import itertools
+import os
 import signal
 import sys
 import threading
@@ -11,13 +10,18 @@ import traceback
 import weakref
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
-from typing import Self
+from types import FrameType
+from typing import Self, TypeVar
 
 from pylibuv import uv
-from pylibuv.trace._loops import AnyLoop, for_loops
-from pylibuv.trace._observe import Census, Sentry, acquire_vitals, is_program_file
-from pylibuv.trace._terminal import visible
+from pylibuv.trace._block import Block, describe_chain, ms, places_in, stack_of
+from pylibuv.trace._endings import at_end, not_at_end
+from pylibuv.trace._loops import AnyLoop, asyncio_loop_on, for_every_loop, for_loops
+from pylibuv.trace._narrator import Narrator
+from pylibuv.trace._observe import Census, Sentry, acquire_vitals
 
 _LONGEST_LIMIT_MS = 86_400_000
 # How long the reporting thread gets to take the GIL.
@@ -25,33 +29,43 @@ _GRACE_NANOSECONDS = 100_000_000
 _CENSUS_SECONDS = 0.01
 # Fewer callbacks than this during the census are no chain.
 _SHORTEST_CHAIN = 3
-_LONGEST_STACK = 40
-_OUR_PACKAGES = ("pylibuv.aio", "pylibuv.cli", "pylibuv.node")
+_SUM_UP_SECONDS = 5
+_LAST_WORDS_SECONDS = 2
 
-_Counts = Counter[tuple[str, str, tuple[str, int] | None]]
+_News = TypeVar("_News")
+
+
+def checked_limit(limit: float) -> float:
+    if not 1 <= limit <= _LONGEST_LIMIT_MS:
+        raise ValueError(f"ms must be from 1 to {_LONGEST_LIMIT_MS:,}, not {limit!r}")
+    return limit
 
 
 class Watchdog:
     """Watches until it is closed, or its loop is. `warn_blocked()` makes one."""
 
     def __init__(
-        self, ms: float, loop: "AnyLoop | None", report: Callable[[str], object] | None
+        self,
+        ms: float,
+        loop: "AnyLoop | None",
+        report: Callable[[str], object] | None,
+        on_block: Callable[[Block], object] | None = None,
     ) -> None:
-        if not 1 <= ms <= _LONGEST_LIMIT_MS:
-            raise ValueError(f"ms must be from 1 to {_LONGEST_LIMIT_MS:,}, not {ms!r}")
-        if report is not None and not callable(report):
-            raise TypeError(f"report must be callable, not {type(report).__name__}")
-        self._limit = int(ms * 1e6)
-        self._report = report
-        self._sentries: set[Sentry] = set()
-        self._stop_adding = for_loops(loop, self._add)
-        atexit.register(self.close)
+        self._limit = int(checked_limit(ms) * 1e6)
+        for name, listener in ("report", report), ("on_block", on_block):
+            if listener is not None and not callable(listener):
+                raise TypeError(f"{name} must be callable, not {type(listener).__name__}")
+        self._prints = report is None and on_block is None
+        self._report = _print if self._prints else report
+        self._on_block = on_block
+        self._watches: dict[Sentry, tuple[int, threading.Thread]] = {}
+        self._stop_adding = self._begin(loop)
+        at_end(self._finish)
 
     def close(self) -> None:
-        atexit.unregister(self.close)
-        self._stop_adding()
-        for sentry in self._sentries.copy():
-            sentry.dismiss()
+        if not self._prints:
+            self._report = None  # the caller may be about to take its log away
+        self._finish()
 
     def __enter__(self) -> Self:
         return self
@@ -59,50 +73,107 @@ class Watchdog:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _begin(self, loop: "AnyLoop | None") -> Callable[[], None]:
+        return for_loops(loop, self._add)
+
+    def _finish(self) -> None:
+        not_at_end(self._finish)
+        self._stop_adding()
+        ours = {s: t for s, (pid, t) in self._watches.copy().items() if pid == os.getpid()}
+        for sentry in ours:
+            sentry.dismiss()
+        deadline = time.monotonic() + _LAST_WORDS_SECONDS
+        for thread in ours.values():
+            with suppress(RuntimeError):  # it is this thread, or is only being started
+                thread.join(max(deadline - time.monotonic(), 0))
+
     def _add(self, loop: uv.Loop) -> None:
         vitals = acquire_vitals(loop)
-        sentry = Sentry(vitals)
-        self._sentries.add(sentry)
-        _start(self._watch, sentry, weakref.ref(loop), vitals.release)
-        if self._report is None:
+        sentry = Sentry(vitals, self._limit)
+        thread = _thread(self._watch, sentry, weakref.ref(loop), vitals.release)
+        self._watches[sentry] = os.getpid(), thread
+        thread.start()
+        if self._prints:
             late = self._limit + _GRACE_NANOSECONDS
-            notice = f"{_headline(late)}, by a call that holds the GIL\n"
-            _start(sentry.back_up, late, notice.encode(), _dump_signal())
+            notices = [
+                f"pylibuv: the loop has been blocked for {ms(late / 1e6)}, "
+                f"by {culprit} that holds the GIL (pid {os.getpid()})\n".encode()
+                for culprit in ("a call", "another thread")
+            ]
+            _thread(sentry.back_up, late, *notices, _dump_signal()).start()
 
     def _watch(
         self, sentry: Sentry, loop: weakref.ref[uv.Loop], release: Callable[[], None]
     ) -> None:
+        narrator = Narrator(lambda text: _deliver(self._report, text))
         try:
-            while block := sentry.wait(self._limit):
-                for text in _examine(sentry, loop(), *block):
-                    self._deliver(text)
+            while (block := _next_block(sentry, loop)) or not sentry.is_over:
+                for news, is_last_word in _follow(sentry, loop, block) if block else ():
+                    if self._report is not None:
+                        narrator.hear(news, is_last_word)
+                    self._hear(news, is_last_word)
+                narrator.sum_up()
+            narrator.sum_up(everything=True)
         finally:
-            self._sentries.discard(sentry)
+            self._watches.pop(sentry, None)
             release()
 
-    def _deliver(self, text: str) -> None:
-        try:
-            if self._report is None:
-                print(text, file=sys.stderr, flush=True)
-            else:
-                self._report(text)
-        except Exception:
-            traceback.print_exc()  # and the watch goes on
+    def _hear(self, block: Block, is_last_word: bool) -> None:
+        if is_last_word:
+            _deliver(self._on_block, block)
+
+
+class ProcessWatchdog(Watchdog):
+    """Watches the asyncio loops that were made before it, too.
+
+    `on_news(block)` hears of a block again and again, for as long as more is to come.
+    """
+
+    def __init__(
+        self,
+        ms: float,
+        on_block: Callable[[Block], object] | None = None,
+        on_news: Callable[[Block], object] | None = None,
+    ) -> None:
+        self._on_news = on_news
+        super().__init__(ms, None, None, on_block)
+
+    def _hear(self, block: Block, is_last_word: bool) -> None:
+        _deliver(self._on_block if is_last_word else self._on_news, block)
+
+    def _begin(self, loop: "AnyLoop | None") -> Callable[[], None]:
+        return for_every_loop(self._add)
 
 
 def warn_blocked(
-    ms: float, loop: "AnyLoop | None" = None, *, report: Callable[[str], object] | None = None
+    ms: float,
+    loop: "AnyLoop | None" = None,
+    *,
+    report: Callable[[str], object] | None = None,
+    on_block: Callable[[Block], object] | None = None,
 ) -> Watchdog:
     """Print what is at work whenever a loop has been busy for `ms` without a turn.
 
-    Without a loop, that holds for the running loop and every new one. `report(text)` is called,
-    on another thread, in place of printing.
+    Without a loop, that holds for the running loop and every new one. In place of printing, another
+    thread calls `report(text)`, and `on_block(block)` as each block ends.
     """
-    return Watchdog(ms, loop, report)
+    return Watchdog(ms, loop, report, on_block)
 
 
-def _start(function: Callable[..., object], *args: object) -> None:
-    threading.Thread(target=function, args=args, name="pylibuv watchdog", daemon=True).start()
+def _thread(function: Callable[..., object], *args: object) -> threading.Thread:
+    return threading.Thread(target=function, args=args, name="pylibuv watchdog", daemon=True)
+
+
+def _print(text: str) -> None:
+    print(f"{text}\n", end="", file=sys.stderr, flush=True)  # in one write: workers share the log
+
+
+def _deliver(listener: Callable[[_News], object] | None, news: _News) -> None:
+    try:
+        if listener is not None:
+            listener(news)
+    except Exception:
+        traceback.print_exc()  # and the watch goes on
 
 
 @cache
@@ -113,56 +184,61 @@ def _dump_signal() -> int:
     return number
 
 
-def _headline(nanoseconds: int) -> str:
-    return f"pylibuv: the loop has been blocked for {nanoseconds / 1e6:,.0f} ms"
+def _next_block(sentry: Sentry, loop: weakref.ref[uv.Loop]) -> Block | None:
+    seen = sentry.wait(_SUM_UP_SECONDS)
+    return seen and _first_look(sentry, loop(), *seen)
 
 
-def _examine(sentry: Sentry, loop: uv.Loop | None, thread: int, nanoseconds: int) -> Iterator[str]:
-    headline = _headline(nanoseconds)
-    stack = _stack_of(thread)
-    if sentry.was_dumped() and not sentry.still_blocked():
-        return
-    if loop is None or not sentry.still_blocked():
-        yield f"{headline}, by a call that ended before it could be seen"
-        return
-    census = Census(loop)
-
-    def chain_after(seconds: float) -> str | None:
-        time.sleep(seconds)
-        counts = Counter(census.read())
-        is_chain = counts.total() >= _SHORTEST_CHAIN and sentry.still_blocked()
-        return _culprits(counts) if is_chain else None
-
-    try:
-        chain = chain_after(_CENSUS_SECONDS)
-        if chain or not sentry.was_dumped():
-            yield "\n".join([f"{headline}, {chain}" if chain else headline, *stack])
-        # The links of a chain may each be slow, and the stack must not wait for them.
-        while not chain and sentry.still_blocked():
-            if chain := chain_after(5 * _CENSUS_SECONDS):
-                yield f"pylibuv: the loop is still blocked, {chain}"
-    finally:
-        census.finish()
-
-
-def _culprits(counts: _Counts) -> str:
-    kinds = sorted({kind for kind, _, _ in counts}, reverse=True)
-    names = ", ".join(
-        visible(name or "(no handler)") + (f" ({visible(place[0])}:{place[1]})" if place else "")
-        for (_, name, place), _ in counts.most_common(3)
+def _first_look(
+    sentry: Sentry,
+    loop: uv.Loop | None,
+    age: int,
+    thread: int,
+    holder: int,
+    frames: dict[int, FrameType],
+) -> Block:
+    # The threads move on as soon as this one lets go of the GIL, so nothing here waits.
+    places, holder_places = places_in(frames.get(thread)), places_in(frames.get(holder))
+    frames.clear()  # it has this thread's frame too, and would keep the program's objects alive
+    layer = loop and asyncio_loop_on(loop)
+    task = layer and places and sys.modules["asyncio"].current_task(layer)
+    names = {other.ident: other.name for other in threading.enumerate()}
+    return Block(
+        os.getpid(),
+        time.time() - age / 1e9,
+        age / 1e6,
+        ended=False,
+        task=task.get_name() if task and sentry.still_blocked() else None,
+        stack=stack_of(places),
+        gil_holder=names.get(holder, f"{holder:#x}") if holder else None,
+        gil_stack=stack_of(holder_places),
     )
-    if set(kinds) <= {"tick", "microtask"}:
-        return f"starved by a chain of {' and '.join(kind + 's' for kind in kinds)}: {names}"
-    return f"by many callbacks in one turn ({', '.join(kinds)}): {names}"
 
 
-def _stack_of(thread: int) -> list[str]:
-    """The thread's stack from the program's first frame on, without our own."""
-    frame = sys._current_frames().get(thread)
-    if frame is None:
-        return []
-    places = reversed(list(traceback.walk_stack(frame)))
-    inner = itertools.dropwhile(lambda at: not is_program_file(at[0].f_code.co_filename), places)
-    theirs = [at for at in inner if at[0].f_globals.get("__package__", "") not in _OUR_PACKAGES]
-    text = "".join(traceback.StackSummary.extract(theirs[-_LONGEST_STACK:]).format())
-    return [visible(line) for line in text.splitlines()]
+def _follow(
+    sentry: Sentry, loop: weakref.ref[uv.Loop], block: Block
+) -> Iterator[tuple[Block, bool]]:
+    """The block as it goes on, and whether that is the last word on it."""
+    census = _census_of(loop()) if sentry.still_blocked() else None
+    seconds = _CENSUS_SECONDS
+    try:
+        while True:
+            length, ended = sentry.follow(seconds)
+            block = replace(block, length=length / 1e6, ended=ended)
+            # The links of a chain may each be slow, and the stack must not wait for them.
+            counts = Counter(census.read() if census else {})
+            if census and counts.total() >= _SHORTEST_CHAIN and sentry.still_blocked():
+                census.finish()
+                block = replace(block, chain=describe_chain(counts))
+            is_last_word = ended or sentry.is_over
+            yield block, is_last_word
+            if is_last_word:
+                return
+            seconds = 5 * _CENSUS_SECONDS
+    finally:
+        if census:
+            census.finish()
+
+
+def _census_of(loop: uv.Loop | None) -> Census | None:
+    return None if loop is None else Census(loop)

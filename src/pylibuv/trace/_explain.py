@@ -1,7 +1,7 @@
 """Sentences on what moved between two orders, and on what a comparison saw."""
 
 import itertools
-import os
+import operator
 from dataclasses import replace
 
 from pylibuv.trace._moves import Move
@@ -34,7 +34,8 @@ def _named(move: Move) -> str:
 
 def first_difference(one: str, other: str) -> tuple[int, int]:
     """The line and the column at which two outputs part."""
-    same = os.path.commonprefix([one, other])
+    differing = itertools.compress(itertools.count(), map(operator.ne, one, other))
+    same = one[: next(differing, len(other))]
     return same.count("\n"), len(same) - same.rfind("\n") - 1
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import sys
 import weakref
 from collections import Counter
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pylibuv import uv
-from pylibuv.trace._loops import AnyLoop, uv_loop
+from pylibuv.trace._loops import AnyLoop, asyncio_loop_on, uv_loop
 from pylibuv.trace._model import Location
 from pylibuv.trace._observe import (
     acquire_vitals,
@@ -70,6 +69,13 @@ class Health:
     delay: Histogram
     handles: int
     requests: int
+    # These are asyncio's, and None on a loop that has no asyncio loop open.
+    tasks: int | None = None
+    connections: int | None = None
+    unsent_bytes: int | None = None
+    ready_callbacks: int | None = None
+    timers: int | None = None
+    executor_backlog: int | None = None
 
     @property
     def utilization(self) -> float:
@@ -78,12 +84,21 @@ class Health:
 
     def __str__(self) -> str:
         delay = self.delay
+        counts = {
+            "task": self.tasks,
+            "connection": self.connections,
+            "unsent byte": self.unsent_bytes,
+            "ready callback": self.ready_callbacks,
+            "timer": self.timers,
+            "waiting executor job": self.executor_backlog,
+            "handle": self.handles,
+            "request": self.requests,
+        }
         return (
             f"{counted(self.turns, 'turn')} in {self.idle + self.active:,.0f} ms, "
             f"utilisation {self.utilization:.1%}; delay p50 {delay.percentile(50):.1f} ms, "
             f"p99 {delay.percentile(99):.1f} ms, max {delay.max:.1f} ms; "
-            f"{counted(self.handles, 'handle')}, {counted(self.requests, 'request')}"
-        )
+        ) + ", ".join(counted(count, noun) for noun, count in counts.items() if count is not None)
 
 
 class Monitor:
@@ -105,12 +120,14 @@ class Monitor:
         if reset:
             self._start = now
         delays = Counter(now[3]) - Counter(start[3])
+        layer = None if loop is None else asyncio_loop_on(loop)
         return Health(
             now[0] - start[0],
             max(now[1] - start[1], 0) / 1e6,
             max(now[2] - start[2], 0) / 1e6,
             Histogram({microseconds / 1000: count for microseconds, count in delays.items()}),
             *((0, 0) if loop is None else count_sources(loop)),
+            **({} if layer is None else layer._workload()),
         )
 
     def close(self) -> None:
@@ -166,9 +183,7 @@ def _of_core(loop: uv.Loop) -> Iterator[tuple[str, str, Any, float | None]]:
 
 
 def _of_layers(loop: uv.Loop) -> Iterator[tuple[str, str, Any, float | None]]:
-    aio = sys.modules.get("pylibuv.aio._loop")  # a program without asyncio does not load it
-    reference = aio and aio.loops_by_uv.get(loop)
-    layers: list[Any] = [drain_of(loop), reference and reference()]
+    layers: list[Any] = [drain_of(loop), asyncio_loop_on(loop)]
     for layer in filter(None, layers):
         for kind, subject, origin, seconds in layer._keeping_alive():
             name = subject if isinstance(subject, str) else name_of(subject)

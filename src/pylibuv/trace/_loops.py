@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 from pylibuv import uv
@@ -10,6 +12,8 @@ from pylibuv.uv._uv import _loop_watchers
 
 if TYPE_CHECKING:
     import asyncio
+
+    from pylibuv import aio
 
 AnyLoop: TypeAlias = "uv.Loop | asyncio.AbstractEventLoop"
 
@@ -36,6 +40,37 @@ def uv_loop(loop: "AnyLoop | None") -> uv.Loop:
     return found
 
 
+def asyncio_loop_on(loop: uv.Loop) -> "aio.Loop | None":
+    """The open asyncio loop that runs on `loop`."""
+    module = sys.modules.get("pylibuv.aio._loop")  # a program without asyncio does not load it
+    reference = getattr(module, "loops_by_uv", {}).get(loop)
+    found = reference and reference()
+    return found if found and not found.is_closed() else None
+
+
+def for_every_loop(action: Callable[[uv.Loop], object]) -> Callable[[], None]:
+    """`for_loops(None, action)`, which also reaches the asyncio loops that are not running here.
+
+    An asyncio loop of another make is passed over.
+    """
+    here = current_loop()
+
+    def on_its_thread(loop: uv.Loop) -> None:
+        if action in _loop_watchers and current_loop() is loop:  # a fork gives it another
+            action(loop)
+
+    if here is not None:
+        action(here)
+    earlier = getattr(sys.modules.get("pylibuv.aio._loop"), "loops_by_uv", None)
+    references = [] if earlier is None else earlier.keyrefs()
+    _loop_watchers.append(action)
+    for loop in [reference() for reference in references]:
+        if loop is not None and loop is not here and (layer := asyncio_loop_on(loop)):
+            with suppress(RuntimeError):  # it has closed just now
+                layer.call_soon_threadsafe(on_its_thread, loop)
+    return partial(_stop_adding, action)
+
+
 def for_loops(loop: "AnyLoop | None", action: Callable[[uv.Loop], object]) -> Callable[[], None]:
     """Apply `action` to `loop`, or for None to the running loop and each new one.
 
@@ -46,9 +81,9 @@ def for_loops(loop: "AnyLoop | None", action: Callable[[uv.Loop], object]) -> Ca
         action(first)
     if loop is None:
         _loop_watchers.append(action)
+    return partial(_stop_adding, action)
 
-    def stop() -> None:
-        if action in _loop_watchers:
-            _loop_watchers.remove(action)
 
-    return stop
+def _stop_adding(action: Callable[[uv.Loop], object]) -> None:
+    if action in _loop_watchers:
+        _loop_watchers.remove(action)

@@ -10,18 +10,22 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
 from pylibuv import uv
-from pylibuv.trace._loops import AnyLoop, for_loops
+from pylibuv.trace._loops import AnyLoop, for_every_loop, for_loops
 from pylibuv.trace._observe import PATH_VARIABLE, Journal, PipeTap, Recorder, Tap
 
 _joining = threading.Lock()
 
 
 @contextmanager
-def recording(recorder: Recorder, loop: "AnyLoop | None") -> Iterator[None]:
+def recording(
+    recorder: Recorder, loop: "AnyLoop | None", everywhere: bool = False
+) -> Iterator[None]:
     with ExitStack() as undo:
         undo.callback(recorder.stop)
         undo.callback(recorder.settle)
-        undo.callback(for_loops(loop, recorder.watch))
+        undo.callback(
+            for_every_loop(recorder.watch) if everywhere else for_loops(loop, recorder.watch)
+        )
         if sys.stderr is not sys.stdout:
             _tap(recorder, sys.stderr, True, undo)
         _tap(recorder, sys.stdout, False, undo)

@@ -28,6 +28,7 @@ cdef enum:
     # Buckets of microseconds: one each up to 256, then 128 for each doubling, up to 19 hours.
     STEPS = 128
     BUCKETS = 30 * STEPS
+    LEDGER_SIZE = 64
 
 
 cdef unsigned long process_generation = 0
@@ -48,6 +49,18 @@ cdef struct Tally:
     uint64_t counted_to  # when the totals were last brought up to date
     uint64_t next_sample
     uint64_t delays[BUCKETS]
+
+
+cdef struct LongTurn:
+    uint64_t episode, length, ended_at
+
+
+# The latest turns that took at least `limit`, for one sentry.
+cdef struct Ledger:
+    Ledger* next
+    uint64_t limit
+    uint64_t written
+    LongTurn turns[LEDGER_SIZE]
 
 
 cdef inline size_t bucket_of(uint64_t microseconds) noexcept nogil:
@@ -95,6 +108,7 @@ cdef class Vitals(Monitor):
     cdef bint counting  # inside a run
     cdef uint64_t episode  # rises whenever the loop shows that it is not stuck
     cdef Tally tally
+    cdef Ledger* ledgers
     cdef uint64_t waited  # since `tally.counted_to`, without the present wait
     cdef uint64_t waiting_since  # or 0
     cdef bint preparing  # from the pulse until a callback of a later phase
@@ -150,11 +164,10 @@ cdef class Vitals(Monitor):
         if self.forked():
             return
         pthread_mutex_lock(&self.guard)
-        self.count(&self.tally)
+        self.end_episode()
         self.waited, self.preparing = 0, self.counting
         self.waiting_since = self.tally.counted_to if self.counting else 0
         self.tally.turns += 1
-        self.episode += 1
         if self.users == 0:
             self.counting = self.preparing = False
             self.waiting_since = 0
@@ -168,10 +181,22 @@ cdef class Vitals(Monitor):
 
     cdef void stop_counting(self) noexcept:
         pthread_mutex_lock(&self.guard)
-        self.count(&self.tally)
+        self.end_episode()
         self.counting = False
-        self.episode += 1
         pthread_mutex_unlock(&self.guard)
+
+    cdef inline void end_episode(self) noexcept nogil:
+        cdef Ledger* ledger = self.ledgers
+        cdef uint64_t earlier = self.tally.busy
+        self.count(&self.tally)
+        while ledger != NULL:
+            if self.tally.busy - earlier >= ledger.limit:
+                ledger.turns[ledger.written % LEDGER_SIZE] = LongTurn(
+                    self.episode, self.tally.busy - earlier, self.tally.counted_to
+                )
+                ledger.written += 1
+            ledger = ledger.next
+        self.episode += 1
 
     cdef inline void count(self, Tally* tally) noexcept nogil:
         cdef uint64_t now

@@ -11,7 +11,7 @@ import threading
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.errno cimport errno
-from posix.fcntl cimport F_SETFL, O_NONBLOCK, fcntl
+from posix.fcntl cimport F_SETFL, O_APPEND, O_NONBLOCK, fcntl
 from posix.unistd cimport close as c_close, pipe as c_pipe, read as c_read, write as c_write
 
 from pylibuv.uv._libuv cimport UV_READABLE, uv_poll_t
@@ -47,7 +47,8 @@ cdef class WakeupPipe:
             raise OSError(errno, os.strerror(errno))
         for end in range(2):
             self.ends[end] = duplicate(low[end])
-            if self.ends[end] < 0 or fcntl(self.ends[end], F_SETFL, O_NONBLOCK) < 0:
+            # O_APPEND means nothing to a pipe. By it `pylibuv watch` finds this one, to wake us.
+            if self.ends[end] < 0 or fcntl(self.ends[end], F_SETFL, O_NONBLOCK | O_APPEND) < 0:
                 failure = errno
             c_close(low[end])
         if failure:
@@ -73,7 +74,7 @@ cdef class WakeupPipe:
                     if other is not self and other.for_listener:
                         c_write(other.ends[1], &marked, 1)
             numbers[i] &= ~PASSED_ON
-        return numbers[:count]
+        return numbers[:count].replace(b"\0", b"")  # that one only wakes the loop
 
 
 @cython.internal

@@ -1,0 +1,19 @@
+"""Putting a whole service on our loop, and looking inside its processes."""
+
+import os
+
+from pylibuv.production._switch import Switch, checked_signal
+
+__all__ = ["activate"]
+
+
+def activate(
+    *, health: bool = False, warn_blocked: float | None = None, health_signal: int | str = "QUIT"
+) -> None:
+    """Put asyncio on our loop, in this process and in each Python that it goes on to start.
+
+    This is `pylibuv --asyncio --exec`, and the arguments are that command's options.
+    """
+    switch = Switch(os.getpid(), True, checked_signal(health_signal) if health else 0, warn_blocked)
+    switch.hand_down()
+    switch.apply()

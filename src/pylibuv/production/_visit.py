@@ -1,0 +1,93 @@
+"""The inside of `pylibuv watch`. All that it sets up goes when the line is closed."""
+
+import os
+import socket
+import sys
+import threading
+from contextlib import ExitStack, suppress
+
+from pylibuv.production import _line
+from pylibuv.production._gauges import Gauges
+from pylibuv.trace import Block
+from pylibuv.trace._block import to_plain
+from pylibuv.trace._blocked import ProcessWatchdog
+from pylibuv.trace._observe import Journal, Recorder
+from pylibuv.trace._recording import recording
+
+_READING_SECONDS = 1
+_visits: set["_Visit"] = set()
+
+
+def begin() -> None:
+    """On the main thread, between any two steps of the program, which must not notice."""
+    with suppress(OSError), ExitStack() as undo:  # the watcher may have given up long ago
+        line = undo.enter_context(_line.new_socket())
+        line.settimeout(_READING_SECONDS)
+        line.connect(_line.address_for(os.getpid()))
+        if _line.peer_of(line)[1] not in (0, os.geteuid()):
+            return
+        visit = _Visit(line, undo)
+        threading.Thread(target=visit.stay, name="pylibuv watch", daemon=True).start()
+
+
+class _Visit:
+    def __init__(self, line: socket.socket, undo: ExitStack) -> None:
+        self._line = line
+        self._recorder: Recorder | None = None
+        request, descriptors = _line.receive(line)
+        for descriptor in descriptors:
+            try:
+                self._recorder = Recorder(Journal.open(f"/proc/self/fd/{descriptor}"))
+            finally:
+                os.close(descriptor)
+            undo.enter_context(recording(self._recorder, None, everywhere=True))
+        self._gauges = Gauges()
+        undo.callback(self._gauges.close)
+        undo.enter_context(ProcessWatchdog(request["limit"], self._tell_end, self._tell))
+        self._undo = undo.pop_all()
+        # Only here, on the main thread, can its loop be asked for.
+        loop = sys.modules["asyncio"]._get_running_loop() if "asyncio" in sys.modules else None
+        is_other = loop is not None and not hasattr(loop, "uv")
+        self._other_loop = f"{type(loop).__module__}.{type(loop).__name__}" if is_other else None
+        _visits.add(self)
+
+    def stay(self) -> None:
+        try:
+            with suppress(OSError):
+                _line.send(self._line, other_loop=self._other_loop)
+                is_over = False
+                while not is_over:
+                    with suppress(TimeoutError):
+                        is_over = not self._line.recv(1)
+                    self._send_health()
+        finally:
+            self.leave()
+
+    def leave(self) -> None:
+        _visits.discard(self)
+        self._undo.close()
+
+    def leave_to_parent(self) -> None:
+        if self._recorder is not None:
+            self._recorder.stop()  # first, so that leaving writes nothing
+        self.leave()
+
+    def _send_health(self) -> None:
+        readings = self._gauges.read().items()
+        texts = {number: str(health) for number, health in readings if health.idle + health.active}
+        _line.send(self._line, health=texts)
+
+    def _tell_end(self, block: Block) -> None:
+        self._tell(block, is_last_word=True)
+
+    def _tell(self, block: Block, is_last_word: bool = False) -> None:
+        with suppress(OSError):
+            _line.send(self._line, block=to_plain(block), is_last_word=is_last_word)
+
+
+def _leave_to_parent() -> None:
+    for visit in _visits.copy():
+        visit.leave_to_parent()
+
+
+os.register_at_fork(after_in_child=_leave_to_parent)
