@@ -6,6 +6,8 @@ LEFT_OUT = {
         test_subprocess.Subprocess[FMS]*WatcherTests.* test_subprocess.SubprocessThreaded*
     """,
     "puts a mock inside asyncio's own modules": """
+        test_base_events.*.test_create_connection_happy_eyeballs
+        test_base_events.*.test_create_connection_happy_eyeballs_ipv4_only
         test_base_events.*.test_create_connection_timeout
         test_base_events.*.test_create_connection_transport_error_closes_sock
         test_base_events.*.test_create_datagram_endpoint_no_addrinfo

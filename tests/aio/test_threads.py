@@ -151,7 +151,9 @@ async def test_cancelling_works_in_both_directions(any_loop):
         release.set()
         assert await running is True
         release.clear()
-        any_loop.run_in_executor(executor, release.wait)
+        began = threading.Event()
+        any_loop.run_in_executor(executor, lambda: (began.set(), release.wait()))
+        assert began.wait(60)
         dropped = any_loop.run_in_executor(executor, ran.append, "cancelled by the executor")
         executor.shutdown(wait=False, cancel_futures=True)
         await asyncio.wait([dropped])

@@ -162,6 +162,28 @@ print(asyncio.run(which()))
 
 
 @pytest.mark.parametrize(
+    ("wait", "reports"),
+    [
+        ("await asyncio.sleep(600)", True),
+        ("time.sleep(600)", True),
+        ("sum(range(10**15))", False),  # no Python handler can run
+    ],
+)
+def test_sigterm_with_no_handler_still_ends_a_process(wait, reports):
+    source = f"""if True:
+        import asyncio, os, time
+        async def main():
+            await asyncio.sleep(0.01)
+            os.system(f"(sleep 0.2; kill {{os.getpid()}}) &")
+            {wait}
+        asyncio.run(main())
+    """
+    done = run("--health", "--exec", PYTHON, "-c", source)
+    assert done.returncode == -signal.SIGTERM
+    assert not reports or "loop 1:" in done.stderr
+
+
+@pytest.mark.parametrize(
     ("ending", "status"),
     [
         ("signal.raise_signal(signal.SIGTERM)", -signal.SIGTERM),

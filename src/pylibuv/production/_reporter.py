@@ -11,7 +11,7 @@ from functools import cache
 
 from pylibuv import uv
 from pylibuv.trace import Monitor, keeping_alive
-from pylibuv.trace._endings import at_end
+from pylibuv.trace._endings import at_end, end_at_sigterm_too
 from pylibuv.trace._loops import for_every_loop
 
 _MOST_CLOSED_LOOPS = 16
@@ -53,6 +53,7 @@ class Reporter:
     def _add(self, loop: uv.Loop) -> None:
         if signal.getsignal(self._signal) == signal.SIG_DFL:  # as gunicorn leaves it in a worker
             self._take_signal()
+        end_at_sigterm_too()
         loop.track_origins = True
         watched = _Watched(weakref.ref(loop), Monitor(loop))
         holders = watched.last_holders

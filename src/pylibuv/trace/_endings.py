@@ -1,12 +1,16 @@
-"""Having the last word: at exit, at `os._exit`, and when the process raises a fatal signal."""
+"""Having the last word: at exit, at `os._exit`, and at a fatal signal."""
 
 import atexit
+import signal
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 
+from pylibuv.trace._observe import delay_termination
 from pylibuv.uv._uv import _before_leaving
 
 _last_words: dict[Callable[[], object], None] = {}
+_is_speaking = _was_terminated = False
 
 
 def at_end(speak: Callable[[], object]) -> None:
@@ -19,10 +23,30 @@ def not_at_end(speak: Callable[[], object]) -> None:
     _last_words.pop(speak, None)
 
 
+def end_at_sigterm_too() -> None:
+    """Some masters, such as hypercorn's, send it to workers that have no handler for it."""
+    with suppress(ValueError):  # this is not the main thread
+        delay_termination(_on_sigterm)
+
+
+def _on_sigterm(*_: object) -> None:
+    global _was_terminated
+    _was_terminated = True
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if not _is_speaking:
+        _end()
+
+
 @atexit.register
 def _end(way_out: str = "") -> None:
+    global _is_speaking, _was_terminated
+    _is_speaking = True
     while _last_words and not way_out.startswith("exec"):  # that may fail and come back
         try:
             _last_words.popitem()[0]()
         except Exception:
             traceback.print_exc()
+    _is_speaking = False
+    if _was_terminated:
+        _was_terminated = False
+        signal.raise_signal(signal.SIGTERM)

@@ -98,7 +98,7 @@ cdef class Sentry:
         """The next block, or None after that time or when the watch is over.
 
         It gives how long ago the block began, its thread, the other thread that held the GIL or 0,
-        and the frames of all threads, or none if the block had ended.
+        and the frames of all threads, or of that other thread alone if the block had ended.
         """
         cdef uint64_t began
         with nogil:
@@ -109,7 +109,8 @@ cdef class Sentry:
         frames = sys._current_frames()
         self.acknowledged = self.sight.episode
         holder = self.sight.gil_holder if self.sight.gil_votes > 0 else 0
-        frames = frames if self.still_blocked() else {}
+        if not self.still_blocked():  # the loop got the GIL first, as the holder let go of it
+            frames = {holder: frames[holder]} if holder in frames else {}
         return monotonic() - began, self.sight.thread, holder, frames
 
     def follow(self, double seconds):
