@@ -26,7 +26,7 @@ def get_include() -> str:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name in ("metrics", "trace"):
+        if name in ("metrics", "testing", "trace"):
             import importlib
 
             return importlib.import_module(f"pylibuv.{name}")

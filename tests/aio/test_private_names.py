@@ -19,6 +19,7 @@ async def stock_objects():
     return {
         "loop": loop,
         "timer": loop.call_later(0, int),
+        "task": asyncio.current_task(),
         "server": server,
         "socket": sock,
         "stream protocol": asyncio.StreamReaderProtocol(reader),

@@ -420,3 +420,10 @@ async def test_a_profiler_that_wraps_handle_run_sees_each_callback(any_loop, mon
     any_loop.call_soon(colour.set, "red")
     await turns()
     assert colour.set in seen
+
+
+@pytest.mark.parametrize("when", [float("-inf"), float("nan"), 0])
+def test_a_timer_that_a_timer_sets_for_the_past_wakes_the_loop(our_loop, when):
+    our_loop.call_later(0.005, our_loop.call_at, when, our_loop.stop)
+    our_loop.run_forever()
+    assert our_loop._scheduled == []

@@ -35,3 +35,13 @@ def test_conftest_from_the_manual(tmp_path, heading, mark, expected):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
     assert sorted(re.findall(r"ours: (\w+)", done.stdout)) == expected
+
+
+def test_virtual_time_from_the_manual(tmp_path):
+    page = MANUAL.with_name("virtual-time.md").read_text(encoding="utf-8")
+    conftest = re.search(r"`conftest.py`.*?```py.*?\n(.*?)```", page, re.S)[1]
+    (tmp_path / "conftest.py").write_text(conftest)
+    (tmp_path / "test_user.py").write_text(TEST.format(mark="asyncio").replace("0.001", "3600"))
+    command = [sys.executable, "-m", "pytest", "-s"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and "ours: True" in done.stdout, done.stdout

@@ -16,6 +16,7 @@ MODULES = [
         ".uv",
         ".aio",
         ".embed",
+        ".testing",
         ".trace",
         ".node",
         ".node.fs",

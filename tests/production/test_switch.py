@@ -153,6 +153,7 @@ print(asyncio.run(which()))
 def test_the_switch_needs_no_policies():
     source = f"""{WHICH_LOOP}
 import pylibuv
+asyncio.set_event_loop(None)  # an older asyncio makes its own policy through one of these names
 for name in [name for name in vars(asyncio) if "policy" in name.lower()] + ["__getattr__"]:
     vars(asyncio).pop(name, None)
 pylibuv.activate()

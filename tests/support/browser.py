@@ -12,6 +12,9 @@ FLAGS = [
     *("--disable-background-networking", "--disable-component-update", "--remote-debugging-pipe"),
 ]
 
+# Those for which the browser has an action of its own.
+KEY_CODES = {"Tab": 9, " ": 32}
+
 
 class Browser:
     def __init__(self, profile):
@@ -81,8 +84,34 @@ class Browser:
 
     def press(self, *keys):
         for key in keys:
-            self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=key * (len(key) == 1))
-            self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
+            event = {"key": key, "windowsVirtualKeyCode": KEY_CODES.get(key, 0)}
+            self.call("Input.dispatchKeyEvent", type="keyDown", text=key * (len(key) == 1), **event)
+            self.call("Input.dispatchKeyEvent", type="keyUp", **event)
+
+    def box(self, selector):
+        node = f"document.querySelector({json.dumps(selector)})"
+        return self.evaluate(f"{node}.getBoundingClientRect().toJSON()")
+
+    def click(self, selector):
+        self.evaluate(f"document.querySelector({json.dumps(selector)}).scrollIntoView(false)")
+        box = self.box(selector)
+        self.drag("mouse", box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, 0)
+
+    def drag(self, pointer, x, y, distance):
+        moves = [(1, x + distance * part / 6) for part in range(1, 7) if distance]
+        for stage, at in [(0, x), *moves, (2, x + distance)]:
+            if pointer == "touch":
+                kind = ("touchStart", "touchMove", "touchEnd")[stage]
+                points = [{"x": at, "y": y}] * (stage < 2)
+                self.call("Input.dispatchTouchEvent", type=kind, touchPoints=points)
+            else:
+                kind = ("mousePressed", "mouseMoved", "mouseReleased")[stage]
+                button = {"button": "left", "buttons": int(stage < 2), "clickCount": 1}
+                self.call("Input.dispatchMouseEvent", type=kind, x=at, y=y, **button)
+
+    def go_back(self):
+        moved = "new Promise((done) => { addEventListener('popstate', done); history.back(); })"
+        self.call("Runtime.evaluate", expression=moved, awaitPromise=True)
 
     def problems(self):
         return self.heard(

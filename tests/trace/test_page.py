@@ -1,9 +1,11 @@
 """The HTML pages, in a real browser."""
 
+import re
 import textwrap
 
 import pytest
 
+from support import native
 from support.browser import Browser
 from support.command import EXAMPLES, run, write
 
@@ -155,3 +157,247 @@ def test_an_empty_trace(visit):
     page = visit("trace", "--asyncio", "-c", "pass")
     page.press("ArrowRight", "l", "End")
     assert page.texts("#position") == ["no steps"]
+
+
+SERVER = """
+    import asyncio, time
+    import helper
+
+    async def handle(reader, writer):
+        number = int(await helper.read_line(reader))
+        asyncio.current_task().set_name(f"request-{number}")
+        await helper.pause()
+        if number == 7:
+            time.sleep(0.4)
+        writer.write(b"ok")
+        await helper.pause()
+        writer.close()
+
+    async def ask(address, number):
+        reader, writer = await asyncio.open_connection(*address)
+        writer.write(b"%d\\n" % number)
+        await reader.read()
+        writer.close()
+
+    async def main():
+        time.sleep(0.8)
+        async with await asyncio.start_server(handle, "127.0.0.1") as server:
+            address = server.sockets[0].getsockname()
+            await asyncio.gather(*[ask(address, number) for number in range(50)])
+        await helper.later(fails)
+
+    async def fails():
+        return {}["key"]
+
+    asyncio.run(main())
+"""
+HELPER = """
+    import asyncio
+
+    async def read_line(reader):
+        return await reader.readline()
+
+    async def pause():
+        await asyncio.sleep(0.001)
+
+    def later(function):
+        return asyncio.create_task(function(), name="doomed")
+"""
+
+
+@pytest.fixture(scope="module")
+def server_page(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    write(folder / "helper.py", HELPER)
+    run("trace", "-o", folder / "page.html", write(folder / "server.py", SERVER))
+    return folder / "page.html"
+
+
+@pytest.fixture
+def server(browser, server_page):
+    def server(**window):
+        browser.call("Page.navigate", url="about:blank")
+        browser.open(server_page, **window)
+        return browser
+
+    yield server
+    assert browser.problems() == []
+
+
+def running_line(page):
+    return [line.strip() for line in page.texts(".code .running")]
+
+
+def find(page, text):
+    page.press("/")
+    page.call("Input.insertText", text=text)
+    page.press("Enter")
+
+
+def test_one_request_is_followed_through_its_life(server):
+    page = server()
+    find(page, "request-4")
+    page.press("Escape", "t", "Home")
+    assert all(label.startswith("request-4") for label in page.texts(".step text"))
+    assert page.texts("#task :checked") == ["request-4 (handle)"]
+    assert "woken by its start" in page.texts("#detail")[0]
+    page.press("End", "ArrowLeft")
+    assert "woken by its sleep ending" in page.texts("#detail")[0]
+    assert "stopped at helper.py:7" in page.texts("#detail")[0]
+    page.press("t", "n")
+    assert len(set(page.texts(".step text"))) > 3
+    assert (
+        "task request-4" in page.texts("#life")[0] and "its next step" not in page.texts("#life")[0]
+    )
+
+
+def test_l_goes_through_the_slowest_and_shows_the_blocking_line(server):
+    page = server()
+    page.press("l")
+    assert running_line(page) == ["time.sleep(0.8)"]
+    page.press("l")
+    assert running_line(page) == ["time.sleep(0.4)"]
+    assert page.texts("#slowest .now")[0].endswith("request-7 server.py:9")
+    assert re.fullmatch(r"request-7 · \d+ ms", page.texts(".step.current text")[0])
+    assert page.box(".step.current rect")["width"] > page.box(".step.current text")["width"] + 100
+    page.press("L")
+    assert running_line(page) == ["time.sleep(0.8)"]
+
+
+def test_the_page_opens_on_the_step_that_ended_the_program(server):
+    page = server()
+    assert running_line(page) == ['return {}["key"]']
+    assert page.box(".code .running")["bottom"] < page.box("#source")["bottom"]
+    assert page.texts("#error")[0].endswith("KeyError: 'key'")
+    assert "task Task-1" in page.texts("#life")[0]
+    page.press("s")
+    assert page.texts(".step.current.raised text") == ["doomed"]
+
+
+def test_a_promise_handler_that_raises_is_marked(visit):
+    source = "from pylibuv import node\nnode.Promise.resolve().then(\n lambda _: 1 / 0\n).catch(id)"
+    page = visit("trace", "-c", source)
+    assert page.texts("#error") == [""]
+    page.press("e")
+    assert running_line(page) == ["lambda _: 1 / 0"]
+    assert "ZeroDivisionError" in page.texts("#error")[0]
+
+
+def test_each_step_says_why_and_queues_stand_in_running_order(visit):
+    page = visit("trace", EXAMPLES / "lessons/every_queue.py")
+    page.press("ArrowRight")
+    assert "once the ticks have drained" in page.texts("#why")[0]
+    while (position := page.texts("#position")[0].split())[0] != position[-1]:
+        first = page.evaluate("document.querySelector('#queues a')?.dataset.step")
+        assert first in (position[0], None)
+        assert len(page.texts("#why")[0]) > 30 and "undefined" not in page.texts("#why")[0]
+        page.press("ArrowRight")
+
+
+def test_a_place_in_another_file_is_linked_and_found(server):
+    page = server()
+    find(page, "helper.py:10")
+    assert page.texts("#file") == ["server.py"]
+    page.click("#detail button")
+    assert page.texts("#file") == ["helper.py"]
+    assert "create_task" in page.texts(".code .asked")[0]
+
+
+def test_keys_focus_and_history(server):
+    page = server()
+    page.press("Home")
+    find(page, "request-1")
+    (found,) = page.texts("#position")
+    page.press("ArrowRight")
+    assert int(page.texts("#position")[0].split()[0]) == int(found.split()[0]) + 1
+    page.go_back()
+    assert page.texts("#position") == [found]
+    page.evaluate("document.getElementById('forward').focus()")
+    page.press(" ")
+    assert page.texts("#play") == ["play"] and page.texts("#position") != [found]
+    reached = set()
+    for _ in range(40):
+        page.press("Tab")
+        reached.add(page.evaluate("document.activeElement.closest('a')?.closest('[id]').id"))
+    assert reached >= {"detail", "queues"}
+
+
+@pytest.mark.parametrize("pointer", ["mouse", "touch"])
+def test_a_narrow_page_shows_all_and_pans(server, pointer):
+    page = server(width=400)
+    page.press("l", "l")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+    assert page.evaluate(
+        "['detail', 'life', 'why'].map(byId).every((p) => p.scrollWidth <= p.clientWidth)"
+    )
+    before, position = page.box(".step.current rect"), page.texts("#position")
+    page.drag(pointer, 200, before["y"] + 5, -60)
+    assert before["x"] - page.box(".step.current rect")["x"] > 30
+    assert page.texts("#position") == position
+
+
+CONTRASTS = """(() => {
+    const pen = document.createElement("canvas").getContext("2d", {willReadFrequently: true});
+    const light = (...layers) => {
+        for (const color of layers) { pen.fillStyle = color; pen.fillRect(0, 0, 1, 1); }
+        const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((value) => value / 255)
+            .map((value) => (value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4));
+        return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+    };
+    const behind = (node) =>
+        (node ? [...behind(node.parentElement), getComputedStyle(node).backgroundColor] : []);
+    return [...document.body.querySelectorAll(":not(script, title, option)")]
+        .filter((node) => [...node.childNodes].some((c) => c.nodeType === 3 && c.data.trim()))
+        .map((node) => {
+            const style = getComputedStyle(node), layers = behind(node);
+            if (node.matches(".step text"))
+                layers.push(getComputedStyle(node.previousSibling).fill);
+            const ratio = light(...layers) / light(node.matches("text") ? style.fill : style.color);
+            return [Math.max(ratio, 1 / ratio) * style.opacity, node.textContent];
+        }).filter(([ratio]) => ratio < 4.5);
+})()"""
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_all_text_has_contrast(visit, scheme):
+    page = visit("trace", EXAMPLES / "lessons/every_queue.py", scheme=scheme)
+    for _ in range(12):
+        assert page.evaluate(CONTRASTS) == []
+        page.press("ArrowRight")
+
+
+def test_wide_labels_fit_and_are_cut_between_characters(visit):
+    assert native.run_tool("fc-list", ":lang=ko"), "this test needs a Korean font"
+    family = "👨🏽\u200d🚀"
+    source = f"""if True:
+        from pylibuv import node
+        for text in "요청을 처리하는 중입니다 잠시만 기다리세요", "x" + {family!r} * 30, "한글":
+            node.next_tick(print, text)
+    """
+    page = visit("trace", "-c", source)
+    pairs = "[...document.querySelectorAll('.step')].map((g) => [...g.children].slice(1))"
+    widths = page.evaluate(f"{pairs}.map((pair) => pair.map((node) => node.getBBox().width))")
+    assert len(widths) == 4 and all(text < pill < text + 30 for pill, text in widths[1:])
+    assert re.fullmatch(f"“x({family})+…", page.texts(".step text")[2])
+
+
+def test_long_and_partial_output(visit):
+    source = """if True:
+        from pylibuv import node
+        node.next_tick(lambda: print(*range(3000), sep="\\n"))
+        node.next_tick(print, "x" * 2_000_000 + "end")
+        for _ in range(3):
+            node.next_tick(lambda: print(".", end=""))
+    """
+    page = visit("trace", "-c", source)
+    page.press("End")
+    assert page.texts("#output .now") == ["..."]
+    assert len(page.texts("#output")[0]) < 5000
+    page.press("ArrowLeft")
+    assert page.texts("#output .now") == [".."]
+    page.click("#output div button")
+    assert len(page.texts("#output div")[-2]) > 20_000
+    page.click("#output p button:last-child")
+    assert page.texts("#output div")[:2] == ["0", "1"]
+    page.click("#output p button")
+    assert page.texts("#output div")[0] == "1000"

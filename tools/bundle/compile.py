@@ -101,7 +101,7 @@ def ensure_preload(folder: Path, headers: Path, cache: Path, flags: Sequence[str
         "-ldl",
     ]
     recipe = hashlib.sha256(repr((command, _run(folder, *_compiler(), "--version"))).encode())
-    for place in folder, folder.parent, headers:
+    for place in folder, folder.parent, folder.parents[1] / "uv", headers:
         for path in sorted(place.glob("*.[ch]")):
             recipe.update(path.read_bytes())
     library = cache / f"preload-{recipe.hexdigest()[:16]}.so"

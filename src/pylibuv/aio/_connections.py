@@ -35,6 +35,8 @@ class Connections(_core.LoopCore):
         self, protocol_factory: Any, host: Any = None, port: Any = None, *, ssl: Any = None,
         **options: Any,
     ) -> Any:  # fmt: skip
+        if patch := self._patch_on_base("create_connection"):
+            return await patch(protocol_factory, host, port, ssl=ssl, **options)
         family = _core.numeric_family((host, port))
         if not family or self._debug or (options and not (ssl and options.keys() <= _TLS_OPTIONS)):
             return await _Stock.create_connection(

@@ -6,6 +6,7 @@ include "system.pyx"
 include "ring.pyx"
 
 # Callbacks, timers and turns
+include "patches.pyx"
 include "handles.pyx"
 include "running.pyx"
 include "timers.pyx"
@@ -13,12 +14,14 @@ include "core.pyx"
 include "entry_points.pyx"
 include "turn.pyx"
 include "driver.pyx"
+include "virtual_time.pyx"
 include "executor.pyx"
 
 # Descriptors and sockets
 include "watchers.pyx"
 include "files.pyx"
 include "readiness.pyx"
+include "stepping.pyx"
 include "addresses.pyx"
 include "socket_io.pyx"
 include "socket_guard.pyx"

@@ -18,8 +18,8 @@ from pylibuv.aio._sockets import Sockets
 from pylibuv.aio._subprocess import Subprocesses
 from pylibuv.aio._threads import Threads
 
-# What the compiled timers would bypass if a program, such as a test's virtual clock, replaced it.
-_CLOCK_METHODS = ("time", "call_at")
+# What a fast path would pass by if a library replaced it on a loop.
+_WATCHED = {"_selector", "call_at", "call_soon", "call_soon_threadsafe", "create_future", "time"}
 
 # Lets tools find the asyncio loop of a libuv loop.
 loops_by_uv: "weakref.WeakKeyDictionary[uv.Loop, weakref.ref[Loop]]" = weakref.WeakKeyDictionary()
@@ -32,7 +32,7 @@ class Loop(  # type: ignore[misc]
 
     __module__ = "pylibuv"
     # While a loop has no instance dictionary, Python finds its methods several times faster.
-    __slots__ = ("_libuv", "_lookup_executor", *_stdlib.LOOP_ATTRIBUTES)
+    __slots__ = ("_adopted_timers", "_libuv", "_lookup_executor", *_stdlib.LOOP_ATTRIBUTES)
 
     # libuv cannot be re-entered. This tells nest_asyncio, which would break the class, to keep off.
     _nest_patched = True
@@ -44,19 +44,22 @@ class Loop(  # type: ignore[misc]
 
     def __init__(self, libuv: str | os.PathLike[str] | None = None) -> None:
         self._libuv = libuv
-        self._start_on(uv.Loop(libuv))
+        self._start_on(self._new_uv_loop())
+
+    def _new_uv_loop(self) -> uv.Loop:
+        return uv.Loop(self._libuv)
 
     def _start_on(self, uv_loop: uv.Loop) -> None:
         earlier = loops_by_uv.get(uv_loop, lambda: None)()
         if earlier is not None and not earlier.is_closed():
             raise RuntimeError("the uv.Loop already has an asyncio loop")
         self._lookup_executor = None
+        self._adopted_timers: dict[int, asyncio.TimerHandle] = {}
         selector: Any = _views.SelectorView(self)
         super().__init__(selector)
         self._transports = _views.TransportsView(self)
         self.poll_sharing = os.environ.get("PYLIBUV_POLL_SHARING") != "0"
         self.write_joining = os.environ.get("PYLIBUV_WRITE_JOINING") != "0"
-        self._notice_clock()
         self._move_to(uv_loop)
 
     def _move_to(self, uv_loop: uv.Loop) -> None:
@@ -69,7 +72,7 @@ class Loop(  # type: ignore[misc]
     def _after_fork(self) -> None:
         """The parent's libuv loop is of no use in a child, so it gets one of its own."""
         self._lookup_executor = None
-        self._move_to(uv.Loop(self._libuv))
+        self._move_to(self._new_uv_loop())
         if self._signal_handlers:
             self._watch_signals(self._handle_signal)
 
@@ -82,13 +85,20 @@ class Loop(  # type: ignore[misc]
 
         def __setattr__(self, name, value):
             super().__setattr__(name, value)
-            if name in _CLOCK_METHODS:
-                self._notice_clock()
+            if name in _WATCHED:
+                self._forget_patches()
 
-    def _notice_clock(self) -> None:
-        self._clock_replaced = any(
-            getattr(self, name) != method.__get__(self) for name, method in _OWN_CLOCK.items()
-        )
+        def __delattr__(self, name):
+            super().__delattr__(name)
+            self._forget_patches()
+
+    def _has_other_selector(self) -> bool:
+        selector = getattr(self, "_selector", None)
+        is_own = type(selector) is _views.SelectorView and "select" not in vars(selector)
+        return not (is_own or selector is None or self._attached)
+
+    def _mark_for_profiler(self) -> None:
+        """Profilers hear only of Python calls. At this one they see that no task is at work."""
 
     def set_debug(self, enabled: bool) -> None:
         super().set_debug(enabled)
@@ -121,7 +131,6 @@ class Loop(  # type: ignore[misc]
 
     def _run_once(self) -> None:
         """The whole run for `run_forever`; one turn for a caller that steps or wraps the loop."""
-        self._notice_clock()
         self._run_uv(sys._getframe(1).f_code.co_qualname != "BaseEventLoop.run_forever")
 
     def _turn_for_host(self) -> None:
@@ -156,6 +165,7 @@ class Loop(  # type: ignore[misc]
             finally:
                 self._shut()
                 self._end_lookup_threads()
+                self._adopted_timers.clear()
                 self._transports = {}
                 self._release_uv()
 
@@ -179,11 +189,25 @@ class Loop(  # type: ignore[misc]
 
     @property
     def _scheduled(self) -> list[asyncio.TimerHandle]:
-        return self._timer_handles()
+        return _views.TimersView(self)
 
     @_scheduled.setter
     def _scheduled(self, unused: object) -> None:
         pass
+
+    def _adopt_timer(self, timer: asyncio.TimerHandle) -> None:
+        """Serve a timer that asyncio's own `call_at` has made, under a library's wrapper."""
+        if not (timer.cancelled() or self.is_closed()):
+            ours = _core.LoopCore.call_at(self, timer.when(), self._run_adopted_timer, timer)
+            self._adopted_timers[id(timer)] = ours
+
+    def _run_adopted_timer(self, timer: asyncio.TimerHandle) -> None:
+        del self._adopted_timers[id(timer)]
+        timer._run()
+
+    def _timer_handle_cancelled(self, timer: asyncio.TimerHandle) -> None:
+        if ours := self._adopted_timers.pop(id(timer), None):
+            ours.cancel()
 
     def _make_self_pipe(self) -> None:
         """libuv has a wake-up of its own."""
@@ -212,4 +236,3 @@ class Loop(  # type: ignore[misc]
 
 
 _core.install_entry_points(Loop)
-_OWN_CLOCK = {name: vars(Loop)[name] for name in _CLOCK_METHODS}

@@ -34,6 +34,7 @@ class SubprocessTransport(asyncio.SubprocessTransport):
         files = self._proc.stdin, self._proc.stdout, self._proc.stderr
         try:
             _system.watch_exit(self._loop, self._proc, self._exit_noticed)
+            self._loop._count_real_work(1)
             for fd, file in enumerate(files):
                 if file is not None:
                     connect = _core.open_read_pipe if fd else _core.open_write_pipe
@@ -120,6 +121,7 @@ class SubprocessTransport(asyncio.SubprocessTransport):
 
     def _exit_noticed(self) -> None:
         """A timer comes after the next poll, so the child's last output is delivered first."""
+        self._loop._count_real_work(-1)
         self._loop.call_later(0, self._process_exited, context=self._context)
 
     def _process_exited(self) -> None:

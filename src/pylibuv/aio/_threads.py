@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import functools
 import socket
 from collections.abc import Callable
 from typing import Any, TypeVar, TypeVarTuple
@@ -32,6 +33,8 @@ class Threads(_core.LoopCore):
         *args: *_Args,
     ) -> asyncio.Future[_Result]:
         """Call `func(*args)` in `executor`, or in the default one, and return a future of that."""
+        if patch := self._patch_on_base("run_in_executor"):
+            return patch(executor, func, *args)  # type: ignore[no-any-return]
         self._check_closed()
         if self._debug:
             self._check_callback(func, "run_in_executor")
@@ -42,6 +45,14 @@ class Threads(_core.LoopCore):
                 executor = concurrent.futures.ThreadPoolExecutor(thread_name_prefix="asyncio")
                 self._default_executor = executor
         return _core.await_job(self, executor.submit(func, *args))
+
+    @functools.wraps(asyncio.BaseEventLoop.shutdown_default_executor, ["__doc__"])
+    async def shutdown_default_executor(self, *args: Any, **options: Any) -> None:
+        self._count_real_work(1)
+        try:
+            await super().shutdown_default_executor(*args, **options)  # type: ignore[misc]
+        finally:
+            self._count_real_work(-1)
 
     async def getaddrinfo(
         self,
@@ -54,6 +65,8 @@ class Threads(_core.LoopCore):
         flags: int = 0,
     ) -> Any:
         """As `socket.getaddrinfo`. If the program has replaced that, its own function is called."""
+        if patch := self._patch_on_base("getaddrinfo"):
+            return await patch(host, port, family=family, type=type, proto=proto, flags=flags)
         arguments = host, port, family, type, proto, flags
         if self._debug:
             _stdlib.logger.debug("Get address info %r", arguments)
@@ -67,6 +80,8 @@ class Threads(_core.LoopCore):
 
     async def getnameinfo(self, sockaddr: Any, flags: int = 0) -> tuple[str, str]:
         """As `socket.getnameinfo`."""
+        if patch := self._patch_on_base("getnameinfo"):
+            return await patch(sockaddr, flags)  # type: ignore[no-any-return]
         return await self._in_lookup_thread(socket.getnameinfo, sockaddr, flags)
 
     def _in_lookup_thread(

@@ -3,9 +3,13 @@
 import asyncio
 import selectors
 from collections.abc import Iterator, MutableMapping
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
+from pylibuv import uv
 from pylibuv.aio import _core
+
+if TYPE_CHECKING:
+    from pylibuv.aio._loop import Loop
 
 
 class ReadyView:
@@ -21,7 +25,7 @@ class ReadyView:
         return iter(self._loop._ready_handles())
 
     def append(self, handle: asyncio.Handle) -> None:
-        self._loop.call_soon_threadsafe(_run_unless_cancelled, handle)
+        _core.LoopCore.call_soon_threadsafe(self._loop, _run_unless_cancelled, handle)
 
     def clear(self) -> None:
         """asyncio calls this as it closes the loop, which drops its callbacks itself."""
@@ -30,6 +34,44 @@ class ReadyView:
 def _run_unless_cancelled(handle: asyncio.Handle) -> None:
     if not handle.cancelled():
         handle._run()
+
+
+class TimersView(list[asyncio.TimerHandle]):
+    """`loop._scheduled`. It is a list so that asyncio's `call_at` can push onto it.
+
+    The list itself holds only what was pushed, and hands that to the loop as it is dropped.
+    """
+
+    def __init__(self, loop: "Loop") -> None:
+        self._loop = loop
+
+    def __del__(self) -> None:
+        for timer in super().__iter__():
+            self._loop._adopt_timer(timer)
+
+    def copy(self) -> list[asyncio.TimerHandle]:
+        return self._loop._timer_handles()
+
+    def __len__(self) -> int:
+        return len(self.copy())
+
+    def __iter__(self) -> Iterator[asyncio.TimerHandle]:
+        return iter(self.copy())
+
+    def __contains__(self, timer: object) -> bool:
+        return timer in self.copy()
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.copy()[index]
+
+    def __eq__(self, other: object) -> bool:
+        return self.copy() == other
+
+    def __ne__(self, other: object) -> bool:
+        return self.copy() != other
+
+    def __repr__(self) -> str:
+        return repr(self.copy())
 
 
 class TransportsView(MutableMapping[int, Any]):
@@ -61,10 +103,22 @@ class TransportsView(MutableMapping[int, Any]):
 
 
 class SelectorView:
-    """`loop._selector`."""
+    """`loop._selector`. A library may replace its `select`; stepping.pyx has the rest of that."""
 
     def __init__(self, loop: _core.LoopCore) -> None:
         self._loop = loop
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name, value):
+            if name == "select" and self._loop._attached:
+                raise RuntimeError("the host polls for an attached loop, so select cannot be set")
+            super().__setattr__(name, value)
+            self._loop._forget_patches()
+
+        def __delattr__(self, name):
+            super().__delattr__(name)
+            self._loop._forget_patches()
 
     def get_map(self) -> dict[int, selectors.SelectorKey]:
         return {entry[0]: _key(*entry) for entry in _core.watched_files(self._loop)}
@@ -75,13 +129,24 @@ class SelectorView:
             return _key(*entry)
         raise KeyError(f"{file!r} is not registered")
 
-    def select(self, timeout: float | None = None) -> NoReturn:
-        raise RuntimeError("libuv polls for this loop, so its selector cannot be used")
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        found, was_woken = _core.select(self._loop, timeout)
+        ready = [
+            (_key(*entry), _mask(events & uv.READABLE, events & uv.WRITABLE))
+            for fd, events in found
+            for entry in _core.watched_files(self._loop, fd)
+        ]
+        if was_woken and not ready:  # where asyncio would find its self-pipe readable
+            ready.append((_key(self._loop.uv.backend_fd, None, None, None), selectors.EVENT_READ))
+        return ready
 
     def close(self) -> None:
         """The loop closes its watchers itself."""
 
 
 def _key(fd: int, file: Any, reader: object, writer: object) -> selectors.SelectorKey:
-    events = (selectors.EVENT_READ if reader else 0) | (selectors.EVENT_WRITE if writer else 0)
-    return selectors.SelectorKey(file, fd, events, (reader, writer))
+    return selectors.SelectorKey(file, fd, _mask(reader, writer), (reader, writer))
+
+
+def _mask(reads: object, writes: object) -> int:
+    return (selectors.EVENT_READ if reads else 0) | (selectors.EVENT_WRITE if writes else 0)

@@ -2,9 +2,9 @@
 cimport cython
 from cpython.contextvars cimport PyContext_New
 from cpython.object cimport PyObject
-from libc.stdint cimport uint64_t
+from libc.stdint cimport UINT64_MAX, uint64_t
 
-from pylibuv.uv._libuv cimport UV_RUN_DEFAULT, UV_RUN_ONCE
+from pylibuv.uv._libuv cimport UV_RUN_DEFAULT, UV_RUN_NOWAIT, UV_RUN_ONCE, uv_run_mode
 from pylibuv.uv._uv cimport LOOP_OPEN, Loop as UvLoop
 
 
@@ -24,12 +24,17 @@ cdef class LoopCore:
     cdef bint hides_handles
     cdef bint is_open
     cdef bint debug
-    cdef bint handles_patched  # a profiler has wrapped `asyncio.Handle._run`
     cdef bint in_own_run
+
+    cdef uint64_t plain_version  # these two belong to patches.pyx
+    cdef Patches patches
+    cdef Step step  # while a library's `select` is at work
+    cdef VirtualTime virtual
+    cdef Py_ssize_t real_work  # children and threads, which a virtual clock must not jump past
 
     cdef Driver driver
     cdef bint turn_wanted
-    cdef double armed_for  # the due time that libuv's timer is set for
+    cdef double armed_for  # the due time that libuv's timer is set for; NAN, to set it anew
     cdef uint64_t armed_until  # and the same by libuv's clock
     cdef Py_ssize_t holds
     cdef unsigned int quiet_polls
@@ -50,13 +55,13 @@ cdef class LoopCore:
     cdef public bint _in_turn
     cdef public bint _attached
     cdef public bint _stopping
-    cdef public bint _clock_replaced
     cdef public object _thread_id
     cdef public object _task_factory
     cdef public object _current_handle
 
     def __cinit__(self):
         self.uv = UvLoop.__new__(UvLoop)  # a closed one, until `_open`
+        self.plain_version = UINT64_MAX
         self.ready = Ring.__new__(Ring)
         self.timers = TimerQueue.__new__(TimerQueue)
         self.spare_handles = Ring.__new__(Ring)
@@ -77,7 +82,10 @@ cdef class LoopCore:
         self.joiner.close()
         self.resolver.close(self)
         self.driver = Driver(self, uv_loop)
+        cdef double time = 0 if self.virtual is None else self.virtual.shown
         self.uv = uv_loop
+        follow_virtual_clock(self, time)
+        self.real_work = 0
         self.loop_keyword = {"loop": self}
         self.is_open = True
         note_open(self)
@@ -108,21 +116,12 @@ cdef class LoopCore:
         self.uv.check()
         if self.uv.runner != 0:
             raise RuntimeError("This event loop is already running")
-        self._hold(1)
-        self.in_own_run = True
-        self.hides_handles = not FREE_THREADED
-        try:
-            self.quiet_polls = 0
-            if self._stopping or self.resolver.waits:  # an earlier run may have taken their bell
-                request_turn(self)
-            else:
-                plan_next_turn(self)
-            self.uv.run(UV_RUN_ONCE if once else UV_RUN_DEFAULT)
-        finally:
-            self.in_own_run = False
-            stop_hiding_handles(self)
-            stop_all_lingering(self)
-            self._hold(-1)
+        if self.patches is not None and not replaced_on(self) <= self.patches.replaced:
+            forget_patches(self)  # someone has gone round `__setattr__`
+        if not is_plain(self) and patches_of(self).has_selector:
+            take_step(self)
+        else:
+            run_libuv(self, UV_RUN_ONCE if once else UV_RUN_DEFAULT)
 
     def _turn(self):
         """One turn, inside a run of libuv's loop that someone else started."""
@@ -138,6 +137,18 @@ cdef class LoopCore:
         if self.driver is not None and may_use_libuv(self):
             self.driver.keep_alive(self.holds > 0)
         return 0
+
+    def _count_real_work(self, Py_ssize_t change):
+        self.real_work += change
+        if self.virtual is not None:
+            request_turn(self)
+
+    def _forget_patches(self):
+        forget_patches(self)
+        request_turn(self)
+
+    def _patch_on_base(self, str name not None):
+        return patch_on_base(self, name)
 
     def _request_turn(self):
         request_turn(self)
@@ -195,6 +206,14 @@ cdef class LoopCore:
         with cython.critical_section(self):
             return self.timers.snapshot()
 
+    def _call_soon(self, callback, args, context):
+        """What asyncio's own `call_soon` calls, under a library's wrapper."""
+        cdef tuple items = tuple(args)
+        check_open(self)
+        return schedule(
+            self, CALL_SOON, callback, PySequence_Fast_ITEMS(items), len(items), context
+        )
+
     def _call_signal_handler(self, callback, tuple args, context):
         schedule(self, SIGNAL, callback, PySequence_Fast_ITEMS(args), len(args), context)
 
@@ -245,6 +264,27 @@ cdef class LoopCore:
         """Undo `add_writer`, and return whether there was a callback."""
         require_no_transport(self, fd)
         return unwatch_file(self, fd, True)
+
+
+cdef int run_libuv(LoopCore core, uv_run_mode mode) except -1:
+    core.add_holds(1)
+    core.in_own_run = True
+    core.hides_handles = not FREE_THREADED
+    try:
+        core.quiet_polls = 0
+        if is_selecting(core):
+            pass
+        elif mode == UV_RUN_NOWAIT or core._stopping or core.resolver.waits:
+            request_turn(core)  # an earlier run may have taken the lookups' bell
+        else:
+            plan_next_turn(core)
+        core.uv.run(mode)
+    finally:
+        core.in_own_run = False
+        stop_hiding_handles(core)
+        stop_all_lingering(core)
+        core.add_holds(-1)
+    return 0
 
 
 cdef int leave_parent_loop(LoopCore core) except -1:
@@ -310,6 +350,9 @@ cdef inline object enqueue(LoopCore core, Ring queue, PyObject* address):
 
 cdef int call_soon_with(LoopCore core, callback, tuple args, context) except -1:
     """`core.call_soon(callback, *args, context=context)`, for compiled code."""
+    if is_replaced(core, "call_soon"):
+        core.call_soon(callback, *args, context=context)
+        return 0
     check_call(core, callback, "call_soon")
     schedule(core, CALL_SOON, callback, PySequence_Fast_ITEMS(args), len(args), context)
     return 0

@@ -1,6 +1,6 @@
 # The libuv handles that make a loop turn. Their callbacks take the GIL only when there is work.
 cimport cython
-from libc.math cimport INFINITY, ceil
+from libc.math cimport INFINITY, NAN, ceil
 from libc.stdint cimport UINT64_MAX, uint64_t
 
 from pylibuv.uv._libuv cimport (
@@ -122,13 +122,15 @@ cdef class Driver:
 
     cdef void set_alarm(self, double due, double now) noexcept:
         self.core.armed_for = due
-        if due == INFINITY and self.core.timers.size == 0:
+        if (due == INFINITY and self.core.timers.size == 0) or (
+            self.core.virtual is not None and due - now > NEVER
+        ):
             self.core.armed_until = UINT64_MAX
             self.loop.api.uv_timer_stop(<uv_timer_t*>self.timer.raw)
             return
         # libuv counts whole milliseconds and may wake us early; the turn then finds nothing due.
         cdef uint64_t wait = <uint64_t>ceil(min(max(due - now, 0), LONGEST_WAIT) * 1000)
-        self.loop.api.uv_update_time(self.loop.raw)
+        self.loop.refresh_clock()
         self.core.armed_until = self.loop.api.uv_now(self.loop.raw) + wait
         self.loop.api.uv_timer_start(<uv_timer_t*>self.timer.raw, on_alarm, wait, 0)
 
@@ -152,7 +154,7 @@ cdef void on_bell(uv_async_t* raw) noexcept nogil:
 
 
 cdef void on_alarm(uv_timer_t* raw) noexcept nogil:
-    (<DriverPart>raw.data).driver.core.armed_for = -INFINITY
+    (<DriverPart>raw.data).driver.core.armed_for = NAN
     (<DriverPart>raw.data).driver.keep_turning(True)
 
 
@@ -181,6 +183,8 @@ cdef int deliver_check(Source part, Py_ssize_t status, const void* detail) excep
         # The run is ending with an exception, as from a signal handler. Descriptors that are
         # ready will be so at the next poll too.
         return forget_signalled(core)
+    if is_selecting(core):
+        return note_selected(core)
     if not core.in_own_run:
         core._turn_for_host()
         return 0

@@ -1,5 +1,5 @@
 # The loop's hottest methods as C functions that take their arguments where the caller left them.
-# Each handles the usual call and passes any other, and debug mode, to the general method.
+# Each handles the usual call. Any other, debug mode and a patched loop go to the general method.
 import asyncio
 
 from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
@@ -82,14 +82,16 @@ def install_entry_points(type loop_class not None):
         )),
     ]
     for entry in entry_points:
-        setattr(loop_class, entry.ml_name.decode(), PyDescr_NewMethod(loop_class, entry))
+        name = entry.ml_name.decode()
+        own_methods[name] = PyDescr_NewMethod(loop_class, entry)
+        setattr(loop_class, name, own_methods[name])
 
 
 cdef inline PyObject* usual_context(
     LoopCore core, PyObject** args, Py_ssize_t count, PyObject* names, Py_ssize_t required
 ) noexcept:
     """The `context` argument or None; NULL if the call is not of the usual kind."""
-    if count < required or core.debug or not core.is_open:
+    if count < required or core.debug or not core.is_open or not is_plain(core):
         return NULL
     if names == NULL:
         return <PyObject*>None
@@ -98,14 +100,20 @@ cdef inline PyObject* usual_context(
     return NULL
 
 
-cdef object call_general(general, core, PyObject** args, Py_ssize_t count, PyObject* names):
-    return PyObject_Vectorcall(general.__get__(core), args, count, names)
+cdef object call_general(
+    LoopCore core, str name, PyObject** args, Py_ssize_t count, PyObject* names
+):
+    general = patch_on_base(core, name)
+    if general is None:
+        owner = asyncio.BaseEventLoop if name == "create_task" else LoopCore
+        general = getattr(owner, name).__get__(core)
+    return PyObject_Vectorcall(general, args, count, names)
 
 
 cdef object enter_call_soon(LoopCore core, PyObject** args, Py_ssize_t count, PyObject* names):
     cdef PyObject* context = usual_context(core, args, count, names, 1)
     if context == NULL:
-        return call_general(LoopCore.call_soon, core, args, count, names)
+        return call_general(core, "call_soon", args, count, names)
     return schedule(core, CALL_SOON, <object>args[0], args + 1, count - 1, <object>context)
 
 
@@ -114,14 +122,14 @@ cdef object enter_call_soon_threadsafe(
 ):
     cdef PyObject* context = usual_context(core, args, count, names, 1)
     if context == NULL:
-        return call_general(LoopCore.call_soon_threadsafe, core, args, count, names)
+        return call_general(core, "call_soon_threadsafe", args, count, names)
     return schedule(core, CALL_THREADSAFE, <object>args[0], args + 1, count - 1, <object>context)
 
 
 cdef object enter_call_later(LoopCore core, PyObject** args, Py_ssize_t count, PyObject* names):
     cdef PyObject* context = usual_context(core, args, count, names, 2)
-    if context == NULL or core._clock_replaced or not is_plain_number(args[0]):
-        return call_general(LoopCore.call_later, core, args, count, names)
+    if context == NULL or not is_plain_number(args[0]) or not has_real_monotonic():
+        return call_general(core, "call_later", args, count, names)
     cdef double due = monotonic() + seconds(args[0])
     return set_timer(core, due, False, <object>args[1], args + 2, count - 2, <object>context)
 
@@ -129,7 +137,7 @@ cdef object enter_call_later(LoopCore core, PyObject** args, Py_ssize_t count, P
 cdef object enter_call_at(LoopCore core, PyObject** args, Py_ssize_t count, PyObject* names):
     cdef PyObject* context = usual_context(core, args, count, names, 2)
     if context == NULL or not is_plain_number(args[0]):
-        return call_general(LoopCore.call_at, core, args, count, names)
+        return call_general(core, "call_at", args, count, names)
     cdef double due = seconds(args[0])
     cdef bint is_int = PyLong_CheckExact(<object>args[0])
     return set_timer(core, due, is_int, <object>args[1], args + 2, count - 2, <object>context)
@@ -146,25 +154,32 @@ cdef inline double seconds(PyObject* number) except? -1:
 
 
 cdef object enter_create_task(LoopCore core, PyObject** args, Py_ssize_t count, PyObject* names):
-    if count != 1 or core.debug or core._task_factory is not None or not core.is_open:
-        return call_general(asyncio.BaseEventLoop.create_task, core, args, count, names)
+    if usual_context(core, args, count, NULL, 1) == NULL or count > 1 or (
+        core._task_factory is not None
+    ):
+        return call_general(core, "create_task", args, count, names)
     task_class = tasks_namespace["Task"]
     if names == NULL:
         return construct(core, task_class, (<object>args[0],))
     cdef dict keywords = {}
     for name in <tuple>names:
         if name not in TASK_KEYWORDS:
-            return call_general(asyncio.BaseEventLoop.create_task, core, args, count, names)
+            return call_general(core, "create_task", args, count, names)
         keywords[name] = <object>args[len(keywords) + 1]
     keywords["loop"] = core
     return PyObject_Call(task_class, (<object>args[0],), keywords)
 
 
 cdef object enter_create_future(LoopCore core, PyObject* unused):
-    return new_future(core)
+    if not is_plain(core) and (patch := patch_on_base(core, "create_future")) is not None:
+        return patch()
+    return construct(core, futures_namespace["Future"], ())
 
 
 cdef inline object new_future(LoopCore core):
+    """`core.create_future()`, for compiled code."""
+    if is_replaced(core, "create_future"):
+        return core.create_future()
     return construct(core, futures_namespace["Future"], ())
 
 
@@ -177,16 +192,29 @@ cdef inline object construct(LoopCore core, kind, tuple args):
 
 
 cdef object enter_get_debug(LoopCore core, PyObject* unused):
+    if not is_plain(core) and (patch := patch_on_base(core, "get_debug")) is not None:
+        return patch()
     return core.debug
 
 
 cdef object enter_is_running(LoopCore core, PyObject* unused):
+    if not is_plain(core) and (patch := patch_on_base(core, "is_running")) is not None:
+        return patch()
     return core._thread_id is not None
 
 
 cdef object enter_is_closed(LoopCore core, PyObject* unused):
+    if not is_plain(core) and (patch := patch_on_base(core, "is_closed")) is not None:
+        return patch()
     return not core.is_open
 
 
 cdef object enter_time(LoopCore core, PyObject* unused):
-    return monotonic()
+    if not is_plain(core):
+        if (patch := patch_on_base(core, "time")) is not None:
+            return patch()
+        if core.virtual is not None:
+            return core.virtual.now(core)
+    if has_real_monotonic():
+        return monotonic()
+    return asyncio.BaseEventLoop.time(core)  # freezegun looks at the module of its caller

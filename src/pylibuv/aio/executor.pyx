@@ -21,10 +21,12 @@ cdef class JobReturn:
         if done is not job:
             if job is not None and done.cancelled():
                 job.cancel()
-        elif self.core.is_open:  # in the executor's thread
-            schedule(self.core, CALL_THREADSAFE, finish_job, &argument, 1, None)
-        else:
+        elif not self.core.is_open:  # from here on, in the executor's thread
             self.job = self.future = None
+        elif is_replaced(self.core, "call_soon_threadsafe"):
+            self.core.call_soon_threadsafe(finish_job, self)
+        else:
+            schedule(self.core, CALL_THREADSAFE, finish_job, &argument, 1, None)
 
 
 def await_job(LoopCore core not None, job, /):
@@ -37,6 +39,8 @@ def await_job(LoopCore core not None, job, /):
     future = way_back.future = new_future(core)
     future.add_done_callback(way_back)
     core.executor_jobs.add(job)
+    if core.virtual is not None:
+        request_turn(core)  # at whose end the clock is held
     job.add_done_callback(way_back)
     return future
 

@@ -94,7 +94,7 @@ cdef class Handle:
         return self.__class__._repr_info(self)
 
     def _run(self):
-        return asyncio.Handle._run(self)
+        return (StockTimerHandle if self.kind == CALL_LATER else StockHandle)._run(self)
 
     def cancel(self):
         """Keep the callback from being called."""

@@ -5,7 +5,7 @@ from cpython.tuple cimport PyTuple_GET_SIZE
 
 from pylibuv.aio import _stdlib
 
-from pylibuv.uv._uv cimport enter_scope, leave_scope, note_scheduled
+from pylibuv.uv._uv cimport enter_scope, leave_scope, note_raised, note_scheduled
 
 
 cdef extern from "Python.h":
@@ -30,7 +30,7 @@ cdef inline int run_handle(LoopCore core, Handle handle) except -1:
     unlock(&section)
     if not handle.is_running:
         return 0
-    if core.debug or core.handles_patched or core.uv.observer is not None:
+    if core.debug or not handles_are_plain() or core.uv.observer is not None:
         return run_watched(core, handle)
     core.uv.depth += 1
     try:
@@ -46,6 +46,9 @@ cdef int run_watched(LoopCore core, Handle handle) except -1:
     enter_scope(core.uv, <str>KIND_NAMES[handle.kind], handle, shown_callback(handle))
     try:
         ok = call_timed(core, handle) if core.debug else call_watched(core, handle)
+    except BaseException as error:
+        note_raised(core.uv, error)
+        raise
     finally:
         finish_call(handle)
         leave_scope(core.uv, ok)
@@ -74,7 +77,7 @@ cdef bint call_timed(LoopCore core, Handle handle) except -1:
 
 
 cdef bint call_watched(LoopCore core, Handle handle) except -1:
-    if not core.handles_patched:
+    if not handles_are_patched():
         return call_handle(core, handle)
     if handle.context == NULL:
         give_lent_context(core, handle)
@@ -153,6 +156,7 @@ cdef bint report_pending_failure(LoopCore core, Handle handle, bint lent) except
 
 
 cdef bint report_failure(LoopCore core, Handle handle, error) except -1:
+    note_raised(core.uv, error)
     call = _stdlib.describe_call(core, handle._callback, handle._args)
     details = {"message": f"Exception in callback {call}", "exception": error, "handle": handle}
     if handle._source_traceback:

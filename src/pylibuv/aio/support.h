@@ -28,6 +28,11 @@ static inline double monotonic(void) {
     return (double)now / 1e9;
 }
 
+/* Changes when the class or a base does. It is 0 from then until an attribute is looked up. */
+#define version_of(type) ((uint64_t)(type)->tp_version_tag)
+
+#define is_profiled() (PyThreadState_Get()->c_profilefunc != NULL)
+
 static inline int has_weak_references(PyObject* object) {
     return *(PyObject**)((char*)object + Py_TYPE(object)->tp_weaklistoffset) != NULL;
 }

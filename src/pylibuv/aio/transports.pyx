@@ -305,7 +305,7 @@ DatagramTransport.sendto = PyDescr_NewMethod(DatagramTransport, &transport_entri
 
 cdef object enter_write(transport, PyObject** args, Py_ssize_t count, PyObject* names):
     if count != 1 or names != NULL:
-        return call_general(general_write, transport, args, count, names)
+        return PyObject_Vectorcall(general_write.__get__(transport), args, count, names)
     cdef Channel channel = channel_of(transport)
     data = <object>args[0]
     if type(channel) is Stream and PyBytes_CheckExact(data):

@@ -1,25 +1,26 @@
 # One turn of asyncio: callbacks that were ready, then those of descriptors, then due timers.
-import asyncio
-
 cimport cython
 from cpython.object cimport PyObject
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN
 
+
+cdef extern from "support.h":
+    bint is_profiled()
 
 cdef enum:
     QUIET_POLLS_BEFORE_SHARING = 16
 
 cdef double LONGEST_POLL_SHARE = 50e-6  # seconds
-cdef object StockHandle = asyncio.Handle, stock_run = asyncio.Handle._run
 
 
 cdef int run_turns(LoopCore core) except -1:
     """What follows one poll: a turn, and more of them only while they may share that poll."""
     cdef double polled_at = monotonic(), now = polled_at
     core._in_turn = True
-    core.handles_patched = StockHandle._run is not stock_run
     core.joiner.begin_turn(now)
     try:
+        if is_profiled():
+            core._mark_for_profiler()
         if core.resolver.waits:
             core.resolver.collect(core)
         if queue_signalled(core):
@@ -40,15 +41,25 @@ cdef int run_turns(LoopCore core) except -1:
             core.joiner.end_turn()
         finally:
             plan_next_turn(core)
+        if is_profiled():
+            core._mark_for_profiler()
 
 
 cdef int queue_due_timers(LoopCore core, double now) except -1:
-    if core._clock_replaced:
-        now = core.time()
+    if not keeps_real_time(core):
+        now = time_of_turn(core)
     with cython.critical_section(core):
         core.timers.sort_in(core)
         core.timers.move_due(now, core.ready)
     return 0
+
+
+cdef double time_of_turn(LoopCore core) except? -1:
+    if core.virtual is None or is_replaced(core, "time"):
+        return core.time() + core._clock_resolution
+    with cython.critical_section(core):
+        core.timers.sort_in(core)
+        return core.virtual.step(core)
 
 
 cdef int run_batch(LoopCore core) except -1:
@@ -67,7 +78,12 @@ cdef int run_batch(LoopCore core) except -1:
     return 0
 
 
-cdef inline bint may_share_poll(LoopCore core) noexcept:
+cdef bint keeps_own_polls(LoopCore core) except -1:
+    """Neither a virtual clock nor a library's `select` counts them."""
+    return core.virtual is None and not patches_of(core).has_selector
+
+
+cdef inline bint may_share_poll(LoopCore core) except -1:
     return (
         core.ready.size
         and core.quiet_polls >= QUIET_POLLS_BEFORE_SHARING
@@ -76,33 +92,45 @@ cdef inline bint may_share_poll(LoopCore core) noexcept:
         and not (core._stopping or core.debug)
         and not (core.uv.user_work or core.uv.lent or core.uv.halted)
         and core.uv.observer is None
+        and (is_plain(core) or keeps_own_polls(core))
     )
 
 
 cdef int plan_next_turn(LoopCore core) except -1:
     """Tell libuv how long its next poll may wait."""
     cdef double due = INFINITY, now = 0
+    cdef bint is_real = True, is_stepped = False
     try:
         with cython.critical_section(core):
             core.timers.sort_in(core)
             core.ready.trim()
             due = core.timers.next_due()
-        if core._clock_replaced:
+        if core.uv.virtual_clock is not None:
+            if core.virtual is None:  # the program has switched since the loop was opened
+                follow_virtual_clock(core, monotonic())
+            hold_virtual_clock(core)
+        is_real = due == INFINITY or keeps_real_time(core)
+        if not is_real:
             now = core.time()
-            core.armed_for = -INFINITY  # that clock may have jumped
+            if core.virtual is not None and not is_replaced(core, "time"):
+                now = core.virtual.libuv_time()
+            core.armed_for = NAN  # that clock may have jumped
+        is_stepped = not is_plain(core) and patches_of(core).has_selector
     finally:
         core._in_turn = False
     if core.driver is None or not may_use_libuv(core):
         return 0
     if due != core.armed_for:
-        core.driver.set_alarm(due, now if core._clock_replaced else monotonic())
+        core.driver.set_alarm(due, monotonic() if is_real else now)
+        if not is_real:
+            core.armed_for = NAN  # and it may be gone by the next turn
     # Whoever schedules from another thread after this test also rings the bell.
     core.driver.keep_turning(
         core.ready.size
         or core.timers.fresh.size
         or (core.changed_watchers.size and not core.in_own_run)  # a host must not sleep on them
     )
-    if core._stopping and core.in_own_run:
+    if (core._stopping or is_stepped) and core.in_own_run:
         core.uv.api.uv_stop(core.uv.raw)
     return 0
 

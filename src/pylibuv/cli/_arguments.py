@@ -61,6 +61,7 @@ class TraceOptions(Options):
     output: list[str] | None = None
     limit: int
     times: bool = True
+    task: str | None = None
 
 
 class CompareOptions(Options):
@@ -185,6 +186,11 @@ def _add_program_options(parser: Parser) -> None:
         action="store_true",
         help="run an unchanged asyncio program, with pylibuv as its event loop",
     )
+    parser.add(
+        "--virtual-time",
+        action="store_true",
+        help="whenever a loop would only wait for a timer, move its clock there",
+    )
 
 
 def _add_run_options(parser: Parser) -> None:
@@ -228,6 +234,7 @@ def _add_view_options(parser: Parser) -> None:
         help="save it: FILE.json for Perfetto and `show`, FILE.html for a browser",
     )
     parser.add("--no-times", dest="times", action="store_false", help="leave out waited and ran")
+    parser.add("--task", metavar="NAME", help="print only the steps of this task or coroutine")
 
 
 def _add_limit(parser: Parser, default: int) -> None:

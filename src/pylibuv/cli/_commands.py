@@ -40,7 +40,7 @@ def _trace(words: list[str]) -> int:
     if options.exec:
         switch_on(program, options)
         libuv = options.libuv or os.environ.get("PYLIBUV_LIBUV") or None
-        return run_traced(Subject(program, executable=True, libuv=libuv), options)
+        return run_traced(Subject(program, True, (), libuv, options.virtual_time), options)
     _require_python("trace", program)
     passed_on = [*_program_options(options), f"--drain={options.drain}"]
     passed_on += ["--health"] * options.health
@@ -48,7 +48,9 @@ def _trace(words: list[str]) -> int:
         passed_on.append(f"--health-signal={options.health_signal}")
     if options.warn_blocked is not None:
         passed_on.append(f"--warn-blocked={options.warn_blocked}")
-    return run_traced(Subject(program, options=passed_on, libuv=options.libuv), options)
+    return run_traced(
+        Subject(program, False, passed_on, options.libuv, options.virtual_time), options
+    )
 
 
 def _program_options(options: Options) -> list[str]:
@@ -87,7 +89,7 @@ def _show(words: list[str]) -> int:
     options = parse_show(words)
     targets = list(map(check_target, options.output or ()))
     gc.disable()  # it would walk the records of a long trace again and again
-    return 0 if deliver(trace.load(options.file), targets, options.times) else TROUBLE
+    return 0 if deliver(trace.load(options.file), targets, options.times, options.task) else TROUBLE
 
 
 def _compare(name: str, words: list[str]) -> int:
@@ -113,6 +115,7 @@ def _compare(name: str, words: list[str]) -> int:
         timeout=options.timeout,
         limit=options.limit,
         executable=options.exec,
+        virtual_time=options.virtual_time,
     )
     is_saved = not options.output or save(result.save, options.output)
     if options.json:

@@ -11,13 +11,15 @@ from pylibuv.cli._launch import Options, Trouble, cannot_run, choose_libuv
 
 
 def run_command(command: list[str], options: Options) -> int:
-    if switch_on(command, options):
+    libuv = options.libuv or os.environ.get("PYLIBUV_LIBUV") or None
+    if switch_on(command, options) and not options.virtual_time:
         choose_libuv(options.libuv)
-    elif libuv := options.libuv or os.environ.get("PYLIBUV_LIBUV"):
-        # Someone has to outlast the program, to say if its libuv could not be swapped.
-        from pylibuv.cli._foreground import run_on_libuv
+    elif libuv or options.virtual_time:
+        # Someone has to outlast the program, to say if its libuv could not be reached.
+        from pylibuv.cli._foreground import run_preloaded
+        from pylibuv.trace._watching import Subject
 
-        return run_on_libuv(command, libuv)
+        return run_preloaded(Subject(command, True, (), libuv, options.virtual_time))
     for number in signal.SIGPIPE, signal.SIGXFSZ:  # Python ignores these, and that is inherited
         signal.signal(number, signal.SIG_DFL)
     try:

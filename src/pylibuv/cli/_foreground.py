@@ -1,4 +1,4 @@
-"""Running a program under the command's eye: `trace`, and `--exec` on a chosen libuv.
+"""Running a program under the command's eye: `trace`, and `--exec` with a chosen libuv or clock.
 
 The program is our child. We stand for it: signals to us go on to it, and we end as it did.
 """
@@ -28,7 +28,7 @@ _RELAYED = (
 _LOOK_SECONDS = 0.25
 
 
-def run_on_libuv(command: list[str], libuv: str) -> int:
+def run_preloaded(subject: Subject) -> int:
     said: set[str] = set()
 
     def tell_news(run: Watched) -> None:
@@ -37,7 +37,7 @@ def run_on_libuv(command: list[str], libuv: str) -> int:
                 said.add(remark)
                 say(remark)
 
-    run = _run(Subject(command, executable=True, libuv=libuv), 0, tell_news)
+    run = _run(subject, 0, tell_news)
     if (obstacle := run.obstacle()) and obstacle not in said:
         say(obstacle)
     return _end_like(run)
@@ -57,11 +57,11 @@ def run_traced(subject: Subject, options: TraceOptions) -> int:
     if run.output_failure:
         say(f"cannot pass on the program's output: {run.output_failure.strerror}")
     gap = "" if not contents.writes else "\n" if contents.writes[-1].text.endswith("\n") else "\n\n"
-    delivered = deliver(Trace(contents), targets, options.times, gap) and not run.output_failure
+    delivered = deliver(Trace(contents), targets, options.times, options.task, gap)
     if "asyncio" in facts and len(contents.callbacks) <= 1 and not contents.error:
         say("no callback ran on our loop; an asyncio program may need --asyncio")
     status = _end_like(run)
-    return status if delivered else TROUBLE
+    return status if delivered and not run.output_failure else TROUBLE
 
 
 def _run(subject: Subject, limit: int, look: Callable[[Watched], None] | None = None) -> Watched:

@@ -31,6 +31,7 @@ class Options:
     module_semantics: "ModuleSemantics" = "commonjs"
     drain: "DrainMode" = "callback"
     asyncio: bool = False
+    virtual_time: bool = False
     warn_blocked: float | None = None
     health: bool = False
     health_signal: int | None = None
@@ -39,7 +40,7 @@ class Options:
     def switch(self) -> "Switch | None":
         """What these options ask of each Python process, if anything."""
         reports = self.health or self.health_signal is not None
-        if not (self.asyncio or reports or self.warn_blocked is not None):
+        if not (self.asyncio or self.virtual_time or reports or self.warn_blocked is not None):
             return None
         from pylibuv.production._switch import Switch, checked_signal
 
@@ -68,6 +69,8 @@ def launch(program: Program, options: Options) -> int:
         raise Trouble(f"can't open file {program.file!r}: {reason}") from None
     listener = _tracer()  # before any loop, since the first one takes the variable away
     choose_libuv(options.libuv)
+    if options.virtual_time:
+        os.environ["PYLIBUV_VIRTUAL_TIME"] = "1"  # for the program's own loops and children too
     switch = options.switch()
     # Our tools see nothing on asyncio's own loop. Importing asyncio is slow, so look first.
     if options.asyncio or ((listener or switch) and program.may_use_asyncio()):
@@ -114,7 +117,7 @@ def _install_asyncio_loop() -> None:
 def open_loop(libuv: str | None) -> uv.Loop:
     try:
         return uv.Loop(libuv=libuv)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, NotImplementedError) as error:
         raise Trouble(error) from None
 
 

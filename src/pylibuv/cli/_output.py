@@ -60,18 +60,20 @@ def save(write: Callable[[str], None], target: str) -> bool:
     return True
 
 
-def deliver(trace: Trace, targets: list[str], times: bool, gap: str = "") -> bool:
-    """Whether all went well. A trace that was saved nowhere is printed, after `gap`."""
+def deliver(
+    trace: Trace, targets: list[str], times: bool, task: str | None = None, gap: str = ""
+) -> bool:
+    """Whether all went well. A task, or a trace that was saved nowhere, is printed after `gap`."""
     saved = [target for target in targets if save(trace.save, target)]
     for target in saved:
         dropped = f"; dropped {trace.dropped:,} earlier ones (--limit)" if trace.dropped else ""
         say(f"saved {counted(len(trace.callbacks), 'callback')} to {target}{dropped}")
-    if saved:
+    if saved and task is None:
         for remark in trace._contents.remarks:
             say(remark)
     else:
         try:
-            emit(gap + trace.format(times=times, color=wants_color()))
+            emit(gap + trace.format(times=times, color=wants_color(), task=task))
         except OSError as error:
             say(f"cannot print the trace: {error.strerror}")
             return False

@@ -43,7 +43,7 @@ cdef int enter(pylibuv_loop* reference, pylibuv_scope* memory) except -1:
             # Between runs: keep other threads off the loop, and its clock right, as a run would.
             scope.stands_in_for_run = True
             loop.runner = loop.owner
-            loop.api.uv_update_time(loop.raw)
+            loop.refresh_clock()
     retain(reference)
     scope.outer_loop = swap_running_loop(reference.object)
     enter_scope(loop, "c", link_of(reference), None)

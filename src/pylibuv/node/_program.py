@@ -39,11 +39,12 @@ def run(
     loop: uv.Loop | None = None,
     module_semantics: ModuleSemantics = "commonjs",
     drain: DrainMode = "callback",
+    virtual_time: bool = False,
 ) -> None:
     """Run `main` as Node runs a main module, and then the loop until nothing keeps it alive.
 
     An uncaught exception comes out of here after the `exit` event. Any other exit code but 0 is
-    a SystemExit.
+    a SystemExit. With `virtual_time`, the loop jumps to each timer in place of waiting for it.
     """
     if not (main is None or callable(main) or isinstance(main, Coroutine)):
         raise TypeError(f"main must be callable, not {type(main).__name__}")
@@ -52,6 +53,8 @@ def run(
     scheduler, owns_loop = scheduler_to_run() if loop is None else (attached_scheduler(loop), False)
     program = partial(_run_program, scheduler, partial(_call_main, main), module_semantics, drain)
     try:
+        if virtual_time:
+            scheduler.loop.use_virtual_time()
         code, cause = scheduler.step_out_of_body(program) if scheduler.in_body else program()
     finally:
         if owns_loop:

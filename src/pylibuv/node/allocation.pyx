@@ -63,7 +63,8 @@ cdef void free_spares(Scheduler scheduler) noexcept:
     global spares_kept_until
     if FREE_THREADED:
         return
-    spares_kept_until = scheduler.loop.api.uv_hrtime() // 1_000_000 + KEEP_SPARES_MS
+    if scheduler.loop.virtual_clock is None:  # the next loop must be able to reach that time
+        spares_kept_until = scheduler.loop.precise_time() // 1_000_000 + KEEP_SPARES_MS
     drain_pool(&promise_pool)
     drain_pool(&awaiter_pool)
     drain_pool(&timeout_pool)

@@ -9,7 +9,7 @@
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_XDECREF
 
-from pylibuv.uv._uv cimport note_scheduled
+from pylibuv.uv._uv cimport note_raised, note_scheduled
 
 
 cdef extern from "interpreter.h":
@@ -198,7 +198,10 @@ cdef inline bint run_promise_job(Scheduler scheduler, Job* job) noexcept:
 cdef int react(Scheduler scheduler, Promise promise, JobKind kind, PyObject* argument) except -1:
     cdef PyObject* result
     if promise.drives_coroutine:
-        return step_coroutine(scheduler, promise)
+        step_coroutine(scheduler, promise)
+        if promise.state == REJECTED:
+            note_raised(scheduler.loop, promise.outcome)
+        return 0
     handler = <object>handler_of(promise, kind)
     promise.outcome = None
     if promise.on_reason is not None:
@@ -211,7 +214,9 @@ cdef int react(Scheduler scheduler, Promise promise, JobKind kind, PyObject* arg
         return settle_with(scheduler, promise, kind == TAKE_VALUE, <object>argument)
     result = try_call(<PyObject*>handler, &argument, 1)
     if result == NULL:
-        return reject_promise(scheduler, promise, take_reason())
+        reason = take_reason()
+        note_raised(scheduler.loop, reason)
+        return reject_promise(scheduler, promise, reason)
     value = <object>result
     Py_XDECREF(result)
     return resolve_promise(scheduler, promise, value)

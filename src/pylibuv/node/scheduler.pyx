@@ -211,7 +211,7 @@ cdef int move_to(Scheduler scheduler, Loop loop) except -1:
     scheduler.movable = False
     if scheduler.refed_immediates > 0 or scheduler.woken:
         scheduler.wake_handle.arm()
-    loop.api.uv_update_time(loop.raw)
+    loop.refresh_clock()
     rearm_timers(scheduler)
     earlier.close()
     return 0

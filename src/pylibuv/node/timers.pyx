@@ -40,7 +40,7 @@ cdef class TimersHandle(Timer):
 
 
 cdef inline uint64_t read_clock(Scheduler scheduler) noexcept:
-    scheduler.loop.api.uv_update_time(scheduler.loop.raw)
+    scheduler.loop.refresh_clock()
     return scheduler.loop.api.uv_now(scheduler.loop.raw)
 
 
@@ -277,7 +277,7 @@ cdef list describe_timers(Scheduler scheduler):
     cdef list timers = []
     cdef Timeout timer
     cdef size_t i = 0
-    cdef double now = scheduler.loop.api.uv_hrtime() / 1e6
+    cdef double now = scheduler.loop.precise_time() / 1e6
     while i < scheduler.timer_lists.count:
         timers += refed_in(&scheduler.timer_lists.heap[i].timers)
         i += 1

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pylibuv.trace._health import Health, Histogram, Holder, Monitor, keeping_alive, monitor
     from pylibuv.trace._model import Callback, Job, Location, Run, Write
     from pylibuv.trace._sampling import CompareError
+    from pylibuv.trace._tasks import Task
     from pylibuv.trace._trace import Trace, load, record
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "Location",
     "Monitor",
     "Run",
+    "Task",
     "Trace",
     "TraceFileError",
     "Watchdog",
@@ -57,6 +59,7 @@ _MODULES = {
     "_health": ("Health", "Histogram", "Holder", "Monitor", "keeping_alive", "monitor"),
     "_model": ("Callback", "Job", "Location", "Run", "Write"),
     "_sampling": ("CompareError",),
+    "_tasks": ("Task",),
     "_trace": ("Trace", "load", "record"),
 }
 

@@ -21,7 +21,7 @@ from pylibuv.trace._block import Block, describe_chain, ms, places_in, stack_of
 from pylibuv.trace._endings import at_end, not_at_end
 from pylibuv.trace._loops import AnyLoop, asyncio_loop_on, for_every_loop, for_loops
 from pylibuv.trace._narrator import Narrator
-from pylibuv.trace._observe import Census, Sentry, acquire_vitals
+from pylibuv.trace._observe import Census, Sentry, acquire_vitals, report_on_thread
 
 _LONGEST_LIMIT_MS = 86_400_000
 # How long the reporting thread gets to take the GIL.
@@ -200,6 +200,8 @@ def _first_look(
     # The threads move on as soon as this one lets go of the GIL, so nothing here waits.
     places, holder_places = places_in(frames.get(thread)), places_in(frames.get(holder))
     frames.clear()  # it has this thread's frame too, and would keep the program's objects alive
+    if loop is not None:
+        report_on_thread(loop, thread, sentry.still_blocked())
     layer = loop and asyncio_loop_on(loop)
     task = layer and places and sys.modules["asyncio"].current_task(layer)
     names = {other.ident: other.name for other in threading.enumerate()}

@@ -13,6 +13,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from pylibuv.trace._model import PHASES, Callback, Contents, Job, Location, Run, Write
+from pylibuv.trace._tasks import tasks_of, what_woke
 
 FORMAT_VERSION = 1
 _MAX_DEPTH = 100_000
@@ -59,12 +60,17 @@ def dumps(contents: Contents) -> str:
                 found[name] = value
         return found
 
+    def callback_event(call: Callback) -> _Json:
+        name, details = call.name, fields(call)
+        if call.task_name:
+            name = f"{call.task_name}: {name}"
+            details["woken"] = what_woke(contents, call)
+        return _slice(name, "callback", 2 * call.loop, call.start, call.end, details)
+
     events = itertools.chain(
         _track_events(contents),
-        (
-            _slice(call.name, "callback", 2 * call.loop, call.start, call.end, fields(call))
-            for call in contents.callbacks
-        ),
+        map(callback_event, contents.callbacks),
+        _task_events(contents, labels),
         _arrow_events(contents),
         (
             _event("i", write.stream, "output", 0, write.time, s="t", args=fields(write))
@@ -75,6 +81,7 @@ def dumps(contents: Contents) -> str:
         "format": FORMAT_VERSION,
         "title": contents.title,
         "error": contents.error,
+        "ended_by": contents.ended_by,
         "remarks": contents.remarks,
         "callbacks": len(contents.callbacks),
         "writes": len(contents.writes),
@@ -116,6 +123,22 @@ def _track_events(contents: Contents) -> Iterator[_Json]:
         first, end = calls[0], max(call.end for call in calls)
         if first.phase != "outside":
             yield _slice(first.phase, "phase", 2 * loop - 1, first.start, end, {"turn": first.turn})
+
+
+def _task_events(contents: Contents, labels: dict[str, str]) -> Iterator[_Json]:
+    """Each task's life, on a track of its name."""
+    for task in tasks_of(contents).values():
+        first, last, at = task.steps[0], task.steps[-1], task.made_at
+        details = {
+            "coroutine": task.coroutine,
+            "made_by": task.made_by and (task.made_by.task_name or task.made_by.name),
+            "made_at": at and f"{labels[at.file]}:{at.line}",
+            "state": task.state,
+        }
+        yield _event(
+            "b", task.name, "task", 2 * first.loop, first.start, id=task.number, args=details
+        )
+        yield _event("e", task.name, "task", 2 * first.loop, last.end, id=task.number)
 
 
 def _arrow_events(contents: Contents) -> Iterator[_Json]:
@@ -217,6 +240,7 @@ def _read_contents(events: list[Any], ours: _Json) -> Contents:
         _get(ours, "error", str, type(None)),
         {paths[label]: _get(file, "source", str) for label, file in files.items()},
         list(map(str, _get(ours, "remarks", list, type(None)) or ())),
+        _get(ours, "ended_by", int, type(None)),
     )
     for number, call in enumerate(contents.callbacks, contents.dropped):
         _require(call.number == number, f"callback {number} is missing")

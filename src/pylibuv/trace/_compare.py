@@ -3,6 +3,7 @@
 import operator
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pylibuv import uv
 from pylibuv.trace._bisection import Bisection
@@ -30,13 +31,14 @@ def compare(
     timeout: float = DEFAULT_TIMEOUT,
     limit: int = DEFAULT_LIMIT,
     executable: bool = False,
+    virtual_time: bool = False,
 ) -> Comparison:
     """Run a script, or a list of a script and its arguments, `runs` times on each of two sides.
 
     `libuv` and `drain` take two values to compare, or one for both sides. `options` are further
     options of the command, such as "--asyncio". With `executable`, the program is any command.
     """
-    subject = _subject(program, options, drain, executable)
+    subject = replace(_subject(program, options, drain, executable), virtual_time=virtual_time)
     sampler = _sampler(subject, runs, timeout, limit)
     left, right = sampler.run(_two_sides(*_pairs(libuv, drain)), runs)
     return Comparison(subject.title, left, right, executable=executable)
@@ -52,12 +54,13 @@ def bisect(
     timeout: float = DEFAULT_TIMEOUT,
     limit: int = DEFAULT_LIMIT,
     executable: bool = False,
+    virtual_time: bool = False,
 ) -> Bisection:
     """As `compare`, for each of any number of libuvs against the one before it.
 
     By default they are all that are bundled or added.
     """
-    subject = _subject(program, options, drain, executable)
+    subject = replace(_subject(program, options, drain, executable), virtual_time=virtual_time)
     sampler = _sampler(subject, runs, timeout, limit)
     if isinstance(libuv, str):
         raise ValueError(f"libuv takes a list, not {libuv!r}")
@@ -101,7 +104,7 @@ def _sampler(subject: Subject, runs: int, timeout: float, limit: int) -> Sampler
 
     def subject_for(side: Side) -> Subject:
         options = [*subject.options, f"--drain={side.drain}"]
-        return Subject(subject.words, subject.executable, options, side.choice)
+        return replace(subject, options=options, libuv=side.choice)
 
     return Sampler(subject_for, timeout, limit)
 

@@ -1,5 +1,5 @@
 # What Cython uses of position.h and journal.h, which explain it.
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from pylibuv.uv._libuv cimport uv_handle_t, uv_loop_t, uv_req_t, uv_run_mode
 
@@ -46,8 +46,16 @@ cdef extern from "journal.h" nogil:
         ENTRY_RING
         ENTRY_SAW_DUE_TIMER
         ENTRY_ALIVE
+        ENTRY_FIRST_STEP
+        ENTRY_LAST_STEP
+        ENTRY_AFTER_CANCEL
+        ENTRY_TASK_CANCELLED
+    enum:
+        NOTES_OF_NAMES
+        NOTES_OF_ERRORS
 
     ctypedef uint32_t journal_text
+    ctypedef uint64_t journal_note
 
     ctypedef struct journal_place:
         journal_text file
@@ -56,16 +64,19 @@ cdef extern from "journal.h" nogil:
     ctypedef struct journal_entry:
         int64_t stamp, scheduler, scheduled, start, end, parent
         uint64_t turn, visit, run
-        journal_place definition, origin
+        journal_place definition, origin, stop, spent
+        journal_note task_name, error
         journal_text kind, name
         uint32_t loop, libuv, task, handle, depth
-        uint8_t phase, mode, flags
+        uint16_t flags
+        uint8_t phase, mode
 
     ctypedef struct journal_write:
         int64_t stamp, time, callback
         uint64_t first, last
         journal_place place
         uint8_t source, is_stderr
+        bint is_report
 
     ctypedef struct journal_fact:
         journal_text key, value
@@ -109,6 +120,10 @@ cdef extern from "journal.h" nogil:
     journal_text journal_add_text(journal* j, const char* text, size_t size)
     const char* journal_read_text(journal* j, journal_text text, uint32_t* length)
     void journal_add_fact(journal* j, const char* key, const char* value, size_t size)
+    journal_note journal_add_note(journal* j, int ring, const char* text, size_t size)
+    bint journal_note_is_fresh(journal* j, int ring, journal_note note)
+    uint32_t journal_find_note(journal* j, int ring, journal_note note, uint64_t* end)
+    char* journal_note_byte(journal* j, int ring, uint64_t at)
     void journal_add_write(journal* j, journal_write write)
     bint journal_pipe_is_on(journal* j, int pipe, int descriptor)
     void journal_claim(journal* j, journal_write write)
@@ -122,7 +137,7 @@ cdef extern from "journal.h" nogil:
     void journal_count_run(journal* j, int32_t change)
     uint32_t journal_next_number(uint32_t* counter)
     journal_entry* journal_callback(journal* j, int64_t number)
-    void journal_flag(journal* j, int64_t number, uint8_t flags)
+    void journal_flag(journal* j, int64_t number, uint16_t flags)
     int64_t journal_enter(journal* j, journal_entry* entry, const loop_position* at, int64_t outer)
     void journal_leave(journal* j, int64_t number)
     void journal_pause(journal* j, int* count)

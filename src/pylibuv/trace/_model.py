@@ -1,5 +1,6 @@
 """What a trace holds. Times are nanoseconds from its start, and no two events share one."""
 
+import heapq
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -71,6 +72,16 @@ class Callback:
     other_thread: bool = False
     ring: bool = False
     saw_due_timer: bool = False
+    task_name: str | None = None
+    starts_task: bool = False
+    ends_task: bool = False
+    cancels_task: bool = False
+    after_cancel: bool = False
+    stopped: Location | None = None
+    spent: Location | None = None
+    error: str | None = None
+    traceback: str | None = None
+    woken_by: int | None = None
 
     @property
     def waited(self) -> int | None:
@@ -90,6 +101,7 @@ class Write:
     stream: str
     text: str
     location: Location | None
+    report: bool = False
 
 
 @dataclass(slots=True)
@@ -116,6 +128,7 @@ class Contents:
     error: str | None = None
     sources: dict[str, str] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
+    ended_by: int | None = None  # the callback in which `error` came
     # The numbers of the callbacks that had not returned. A saved trace does not say.
     unfinished: list[int] = field(default_factory=list)
 
@@ -132,11 +145,19 @@ class Contents:
             return None
         return self.callbacks[number - self.dropped]
 
+    def slowest(self, count: int) -> list[Callback]:
+        """The script's body is left out: its time is that of imports, or of a whole run."""
+        calls = (call for call in self.callbacks if call.kind != "main")
+        return heapq.nlargest(count, calls, key=lambda call: call.ran)
+
     def locations(self) -> Iterator[Location | None]:
         jobs: list[Callback | Job] = [*self.callbacks, *self.never_ran]
         for job in jobs:
             yield job.definition
             yield job.origin
+        for call in self.callbacks:
+            yield call.stopped
+            yield call.spent
         for write in self.writes:
             yield write.location
 
@@ -189,16 +210,22 @@ def steps_of(contents: Contents) -> list[Step]:
     ]
     events.sort(key=lambda event: event[0])
     steps: list[Step] = []
+    first_steps: dict[int | None, Step] = {}
     for time, event in events:
         if isinstance(event, Step):
             steps.append(event)
+            if event.callback:
+                first_steps[event.callback.number] = event
             continue
-        owner = contents.callback(event.callback)
-        follows_run = bool(steps and steps[-1].run) and (owner is None or owner.kind == "main")
-        if not steps or not (follows_run or steps[-1].callback is owner):
-            steps.append(Step(time, owner, resumed=owner is not None))
-        if isinstance(steps[-1].writes, list):
-            steps[-1].writes.append(event)
+        step = first_steps.get(event.callback) if event.report else None
+        if step is None:
+            owner = contents.callback(event.callback)
+            follows_run = bool(steps and steps[-1].run) and (owner is None or owner.kind == "main")
+            if not steps or not (follows_run or steps[-1].callback is owner):
+                steps.append(Step(time, owner, resumed=owner is not None))
+            step = steps[-1]
+        if isinstance(step.writes, list):
+            step.writes.append(event)
         else:
-            steps[-1].writes = [event]
+            step.writes = [event]
     return steps

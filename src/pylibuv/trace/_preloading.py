@@ -66,6 +66,8 @@ def remarks(facts: Facts) -> list[str]:
     found = []
     if "static" in facts:
         found.append(_static(facts["static"]))
+    if "real time" in facts:
+        found.append(f"the clock of {_libuv(facts)} could not be replaced, so time was real")
     if "stood in" in facts:
         found.append(
             f"{_libuv(facts)} lacks {_listed(facts['stood in'])}, which the program called; "

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from pylibuv.trace._model import Callback, Contents, Job, Location, Run, Write
 from pylibuv.trace._observe import Journal, Reader, short_name
+from pylibuv.trace._tasks import HELPERS, SLEEP_ENDS, link_wakers
 from pylibuv.trace._terminal import counted
+from pylibuv.trace._tracebacks import error_and_traceback
 
 if TYPE_CHECKING:
     from pylibuv.trace._pipes import Spool
@@ -41,9 +43,17 @@ def contents_of(
             places = symbols.location(definition), symbols.location(origin)
             return loop, kind, symbols.name(definition), *places, *scheduling
         name = "(script)" if kind == "main" and not definition else short_name(name)
+        if not definition and name in HELPERS:
+            is_sleep = kind == "call_later" and name == "_set_result_unless_cancelled"
+            name = SLEEP_ENDS if is_sleep else HELPERS[name]
         return loop, kind, name or "(no handler)", locate(definition), locate(origin), *scheduling
 
-    callbacks = [Callback(*job_fields(head), *rest) for head, rest in ran]
+    def own_fields(row: tuple[Any, ...]) -> tuple[Any, ...]:
+        stopped, spent, note = row[-3:]
+        failure = error_and_traceback(note) if note else (None, None)
+        return *row[:-3], locate(stopped), locate(spent), *failure
+
+    callbacks = [Callback(*job_fields(head), *own_fields(rest)) for head, rest in ran]
     dropped = callbacks[0].number if callbacks else 0
     since = min(call.start for call in callbacks) if dropped else 0
     until = callbacks[-1].end if len(callbacks) == most else math.inf
@@ -61,11 +71,28 @@ def contents_of(
         dropped,
         dropped_output,
     )
+    link_wakers(contents)
     contents.unfinished = [call.number for call in callbacks if call.end == reader.now]
     if reader.unlisted:
         unlisted = counted(reader.unlisted, "callback")
         contents.remarks.append(f"So many waited at once that {unlisted} were not seen waiting.")
     return contents
+
+
+def find_ending(contents: Contents) -> None:
+    """Find the callback that ended the program. What was cancelled after it had still waited."""
+    if contents.error is None:
+        return
+    raisers = [c for c in contents.callbacks if c.error and c.error.startswith(contents.error)]
+    unfinished = filter(None, map(contents.callback, contents.unfinished))
+    # The script's body only passes on what comes out of a run inside it.
+    suspects = sorted([*raisers, *unfinished], key=lambda call: (call.kind != "main", call.end))
+    if suspects:
+        last = suspects[-1]
+        contents.ended_by = last.number
+        for job in contents.never_ran:
+            if job.cancelled is not None and job.cancelled > last.end:
+                job.cancelled = None
 
 
 def read_sources(contents: Contents) -> None:
@@ -104,7 +131,8 @@ def _writes(
         for pipe, spool in enumerate(spools)
     )
     writes = []
-    for time, callback, stream, place, text in sorted(_in_pipe_order(rows), key=lambda r: r[0]):
+    rows = sorted(_in_pipe_order(rows), key=lambda row: row[0])
+    for time, callback, stream, place, text, is_report in rows:
         if time < since:
             continue
         if isinstance(text, str):
@@ -115,7 +143,9 @@ def _writes(
             total -= len(data)
             text = decoders[pipe].decode(data, final=last >= spools[pipe].end)
         if text:
-            writes.append(Write(time, callback, stream, text, place and Location(*place)))
+            writes.append(
+                Write(time, callback, stream, text, place and Location(*place), is_report)
+            )
     return writes, max(total, 0)
 
 
@@ -132,7 +162,7 @@ def _unclaimed(reader: Reader, spools: "Sequence[Spool]", calls: list[Callback])
     """What came after the last edge. It is the output of the callback that never returned."""
     last = next((call.number for call in reversed(calls) if call.end == reader.now), None)
     return [
-        (reader.now + 1 + pipe, last, stream, None, (pipe, reader.claimed(pipe), spool.end))
+        (reader.now + 1 + pipe, last, stream, None, (pipe, reader.claimed(pipe), spool.end), False)
         for pipe, (stream, spool) in enumerate(zip(("stdout", "stderr"), spools, strict=False))
     ]
 
@@ -146,6 +176,7 @@ def _whole_lines(writes: list[Write]) -> list[Write]:
             last is None
             or last.text.endswith("\n")
             or (last.callback, last.stream) != (write.callback, write.stream)
+            or last.report != write.report
             or last.location != write.location
             or (write.callback is None and write.location is None)
         ):

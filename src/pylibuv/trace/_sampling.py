@@ -179,6 +179,8 @@ def _require_started(run: Watched, subject: Subject, label: str) -> None:
 
 def _unseen(run: Watched, subject: Subject, contents: Contents) -> list[str]:
     facts, found = run.facts(), []
+    if subject.has_virtual_time:
+        found.append("races of timers with the time that callbacks take, since time was virtual")
     if "lent" in facts:
         found.append("callbacks that C code put on a Python loop")
     if "asyncio" in facts and not any(call.kind == "task step" for call in contents.callbacks):

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from pylibuv.trace._model import Contents, Step, steps_of
+from pylibuv.trace._model import Callback, Contents, Location, Step, steps_of
+from pylibuv.trace._tasks import Task, task_name, tasks_of, what_woke
 from pylibuv.trace._terminal import (
     BLANK,
     BOLD,
@@ -13,15 +14,23 @@ from pylibuv.trace._terminal import (
     columns,
     counted,
     duration,
+    excerpt,
     kind_color,
+    listed,
     paint,
     phase_color,
     printed_lines,
     visible,
 )
 
-_HEADINGS = ("loop", "turn", "phase", "kind", "callback", "scheduled at", "waited", "ran")
-_RIGHT_ALIGNED = (0, 1, 6, 7)
+_HEADINGS = (
+    *("loop", "turn", "phase", "kind", "callback", "task"),
+    *("woken by", "scheduled at", "resumed at", "stopped at", "waited", "ran"),
+)
+_OF_TASKS = ("task", "woken by", "resumed at", "stopped at")
+_RIGHT_ALIGNED = [_HEADINGS.index(name) for name in ("loop", "turn", "waited", "ran")]
+_MOST_LISTED = 5
+_SLOW_NANOSECONDS = 10_000_000
 _DEEPEST_INDENT = 8
 
 
@@ -57,58 +66,112 @@ def notes(contents: Contents) -> Iterator[str]:
         yield f"Ended by {contents.error}"
 
 
-def lines(contents: Contents, times: bool, color: bool) -> Iterator[str]:
+def lines(contents: Contents, times: bool, color: bool, task: str | None = None) -> Iterator[str]:
     heading = " · ".join(filter(None, [contents.title, *facts(contents)]))
     yield paint(visible(heading), BOLD, color)
     yield ""
+    labels, steps, calls = contents.file_labels(), steps_of(contents), contents.callbacks
+    if task is not None:
+        tasks = list(tasks_of(contents).values())
+        chosen = {each.number: each for each in tasks if task in (each.name, each.coroutine)}
+        if not chosen:
+            names = listed([each.name for each in tasks[:_MOST_LISTED]]) or "none"
+            yield visible(f"No task or coroutine is named {task!r}. The first tasks: {names}.")
+            return
+        yield from (visible(life_of(each, labels)) for each in chosen.values())
+        yield ""
+        steps = [step for step in steps if step.callback and step.callback.task in chosen]
+        calls = [call for call in calls if call.task in chosen]
     several = len({call.loop for call in contents.callbacks if call.phase != "outside"}) > 1
     hidden = {*(() if several else ["loop"]), *(() if times else ["waited", "ran"])}
-    rows = [[(heading, DIM) for heading in (*_HEADINGS, "printed")], *_rows(contents)]
+    hidden.update(() if any(call.task_name for call in calls) else _OF_TASKS)
+    rows = [[(heading, DIM) for heading in (*_HEADINGS, "printed")]]
+    rows += _rows(contents, steps, labels)
     for index in map(_HEADINGS.index, hidden):
         for row in rows:
             row[index] = BLANK
     yield from columns(rows, color, _RIGHT_ALIGNED)
-    if closing := list(notes(contents)):
+    slowest = _slowest(contents, labels) if times and task is None else ()
+    if closing := [*slowest, *_errors(calls, labels), *notes(contents)]:
         yield ""
         yield from map(visible, closing)
 
 
-def _rows(contents: Contents) -> Iterator[list[Cell]]:
-    labels = contents.file_labels()
+def life_of(task: Task, labels: dict[str, str]) -> str:
+    maker = task.made_by and (task.made_by.task_name or task.made_by.name)
+    made = (f" by {maker}" if maker else "") + _at(task.made_at, labels)
+    ending = {"waiting": "had not ended", "cancelled": "was cancelled"}.get(task.state, task.state)
+    return (
+        f"Task {task.name} ({task.coroutine}) {made and f'was made{made}, '}"
+        f"took {counted(len(task.steps), 'step')} and {ending}."
+    )
+
+
+def _place(location: Location | None, labels: dict[str, str]) -> str:
+    return f"{labels[location.file]}:{location.line}" if location else ""
+
+
+def _at(location: Location | None, labels: dict[str, str], lead: str = "") -> str:
+    return f"{lead} at {_place(location, labels)}" if location else ""
+
+
+def _named(call: Callback) -> str:
+    return call.name if call.task is None else f"task {task_name(call)}"
+
+
+def _slowest(contents: Contents, labels: dict[str, str]) -> Iterator[str]:
+    for call in contents.slowest(_MOST_LISTED):
+        if call.ran >= _SLOW_NANOSECONDS:
+            where = _at(call.spent, labels, ", mostly")
+            yield f"Slow: {duration(call.ran)} in {_named(call)}, turn {call.turn}{where}."
+
+
+def _errors(calls: list[Callback], labels: dict[str, str]) -> Iterator[str]:
+    failed = [call for call in calls if call.error and call.kind != "main"]
+    for call in failed[:_MOST_LISTED]:
+        message = excerpt((call.error or "").partition("\n")[0], 0, 200)
+        yield f"Raised in {_named(call)}{_at(call.stopped, labels)}: {message}"
+    if len(failed) > _MOST_LISTED:
+        yield f"And {counted(len(failed) - _MOST_LISTED, 'more error')}."
+
+
+def _rows(contents: Contents, steps: list[Step], labels: dict[str, str]) -> Iterator[list[Cell]]:
     last_child = {callback.parent: callback for callback in contents.callbacks}
     shown_turn: object = None
     shown_visit: object = None
-    for step in steps_of(contents):
+    for step in steps:
         call = step.callback
-        row = [BLANK] * len(_HEADINGS)
-        row[3:5] = (step.kind, DIM), (step.name, DIM)
+        row = dict.fromkeys(_HEADINGS, BLANK)
+        row.update(kind=(step.kind, DIM), callback=(step.name, DIM))
         if step.run:
-            row[0] = (str(step.run.loop), DIM)
+            row.update(loop=(str(step.run.loop), DIM), phase=("outside", DIM))
         if call is None or step.resumed:
-            row[2] = ("outside", DIM) if step.run else BLANK
             shown_visit = None
         else:
             if call.phase != "outside":
                 if (call.loop, call.turn) != shown_turn:
-                    row[0:2] = (str(call.loop), DIM), (str(call.turn), BOLD)
+                    row.update(loop=(str(call.loop), DIM), turn=(str(call.turn), BOLD))
                 shown_turn = call.loop, call.turn
             if (call.loop, call.turn, call.visit) != shown_visit:
-                row[2] = (call.phase, phase_color(call.phase))
+                row["phase"] = (call.phase, phase_color(call.phase))
             shown_visit = call.loop, call.turn, call.visit
             branch = "└ " if last_child[call.parent] is call else "├ "
             indent = "  " * (min(call.depth, _DEEPEST_INDENT) - 1) + branch if call.depth else ""
-            row[3] = (indent + call.kind, kind_color(call.kind, call.phase))
-            row[4] = (call.name, DIM if call.internal else "")
+            row["kind"] = (indent + call.kind, kind_color(call.kind, call.phase))
+            row["callback"] = (call.name, DIM if call.internal else "")
             if call.raised:
-                row[4] = (f"{call.name} (raised)", RED)
-            if call.origin:
-                row[5] = (f"{labels[call.origin.file]}:{call.origin.line}", DIM)
-            row[6:8] = (
-                ("" if call.waited is None else duration(call.waited), DIM),
-                (duration(call.ran), DIM),
-            )
+                row["callback"] = (f"{call.name} (raised)", RED)
+            if call.task_name:
+                row["task"] = (call.task_name, "")
+                row["woken by"] = (what_woke(contents, call), DIM)
+                row["resumed at"] = (_place(call.definition, labels), DIM)
+                end = "(ended)" if call.ends_task else ""
+                row["stopped at"] = (_place(call.stopped, labels) or end, DIM)
+            row["scheduled at"] = (_place(call.origin, labels), DIM)
+            row["waited"] = ("" if call.waited is None else duration(call.waited), DIM)
+            row["ran"] = (duration(call.ran), DIM)
         first, *rest = _printed(step) or [BLANK]
-        yield [*row, first]
+        yield [*row.values(), first]
         for line in rest:
             yield [*[BLANK] * len(_HEADINGS), line]
 

@@ -35,7 +35,11 @@ def visible(text: str) -> str:
     """Spell out escapes and other control characters."""
     if text.isprintable():
         return text
-    return "".join([c if c.isprintable() else ascii(c)[1:-1] for c in text.expandtabs(4)])
+    return "".join([c if _is_harmless(c) else ascii(c)[1:-1] for c in text.expandtabs(4)])
+
+
+def _is_harmless(character: str) -> bool:
+    return character.isprintable() or character == "\N{ZERO WIDTH JOINER}"  # as in emoji
 
 
 def printed_lines(text: str) -> list[str]:

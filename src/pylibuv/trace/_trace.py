@@ -13,6 +13,7 @@ from pylibuv.trace._model import Callback, Contents, Job, Run, Write
 from pylibuv.trace._observe import Journal, Recorder
 from pylibuv.trace._reading import contents_of, read_sources
 from pylibuv.trace._recording import recording
+from pylibuv.trace._tasks import Task, tasks_of
 
 DEFAULT_LIMIT = 200_000
 SUFFIXES = (".json", ".html", ".htm")
@@ -47,6 +48,11 @@ class Trace:
         return self._contents.never_ran
 
     @property
+    def tasks(self) -> list[Task]:
+        """Each asyncio task that took a step, in the order of their first ones."""
+        return list(tasks_of(self._contents).values())
+
+    @property
     def writes(self) -> list[Write]:
         return self._contents.writes
 
@@ -73,9 +79,9 @@ class Trace:
             and not callback.internal
         ]
 
-    def format(self, *, times: bool = True, color: bool = False) -> str:
-        """The table that the command prints."""
-        return "\n".join(_table.lines(self._contents, times, color))
+    def format(self, *, times: bool = True, color: bool = False, task: str | None = None) -> str:
+        """The table that the command prints: all of it, or the steps of the tasks so named."""
+        return "\n".join(_table.lines(self._contents, times, color, task))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write trace-event JSON or a page, as the name ends in `.json` or `.html`."""

@@ -16,9 +16,10 @@ from pylibuv.trace import _preloading
 from pylibuv.trace._model import Contents
 from pylibuv.trace._observe import PATH_VARIABLE, Journal, memory_file
 from pylibuv.trace._pipes import Pipe, Spool
-from pylibuv.trace._reading import contents_of
+from pylibuv.trace._reading import contents_of, find_ending
 from pylibuv.trace._symbols import Symbols
 
+VIRTUAL_TIME_VARIABLE = "PYLIBUV_VIRTUAL_TIME"
 _LONGEST_TITLE = 200
 _STRAGGLERS_SECONDS = 1.0
 
@@ -31,11 +32,17 @@ class Subject:
     executable: bool = False
     options: Sequence[str] = ()  # of our command, for a Python program
     libuv: str | None = None
+    virtual_time: bool = False
 
     @property
     def title(self) -> str:
         is_code = self.words[0] == "-c" and not self.executable
         return "-c" if is_code else shlex.join(self.words)[:_LONGEST_TITLE]
+
+    @property
+    def has_virtual_time(self) -> bool:
+        is_inherited = os.environ.get(VIRTUAL_TIME_VARIABLE) == "1"
+        return self.virtual_time or is_inherited or "--virtual-time" in self.options
 
     def command(self) -> list[str]:
         if self.executable:
@@ -45,7 +52,8 @@ class Subject:
         flags += ["-u"] * getattr(sys.__stdout__, "write_through", False)
         program = self.words if self.words[0] in ("-m", "-c") else ["--", *self.words]
         libuv = [] if self.libuv is None else [f"--libuv={self.libuv}"]
-        return [sys.executable, *flags, "-m", "pylibuv", *self.options, *libuv, *program]
+        options = [*self.options, *["--virtual-time"] * self.virtual_time, *libuv]
+        return [sys.executable, *flags, "-m", "pylibuv", *options, *program]
 
     def environment(self, held: ExitStack) -> dict[str, str]:
         if not self.executable:
@@ -80,6 +88,8 @@ class Watched:
                 whole_tree=subject.executable,
             )
             variables = {**os.environ, **subject.environment(held), PATH_VARIABLE: path}
+            if subject.virtual_time:
+                variables[VIRTUAL_TIME_VARIABLE] = "1"
             self.process = self._spawn(variables, routes)
             self._held = held.pop_all()
 
@@ -170,6 +180,10 @@ class Watched:
         contents.title = self._subject.title
         contents.error = facts.get("error", [signal_name(-status) if status < 0 else None])[0]
         contents.remarks += _preloading.remarks(facts)
+        if self._foreground:
+            find_ending(contents)
+            if self._subject.has_virtual_time:
+                contents.remarks.append("Time was virtual, but the times of the trace are real.")
         files = contents.file_labels()
         for file, _, source in (text.partition("\0") for text in facts.get("source", ())):
             if file in files:

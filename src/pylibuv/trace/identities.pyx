@@ -4,7 +4,7 @@
 cimport cython
 from cpython.object cimport PyObject
 from cpython.weakref cimport PyWeakref_NewRef
-from libc.stdint cimport uint32_t, uintptr_t
+from libc.stdint cimport uint32_t, uint64_t, uintptr_t
 
 from pylibuv.trace._journal cimport journal_next_number
 
@@ -16,6 +16,10 @@ cdef class Identity:
     cdef uint32_t number
     cdef object reference  # a weak one, or None if the owner's type has none
     cdef Py_ssize_t jobs  # that wait or run, and so keep the owner alive
+    # Of a task:
+    cdef str name
+    cdef uint64_t name_note
+    cdef Py_ssize_t cancel_requests
 
     cdef bint is_current(self) except -1:
         return self.jobs > 0 if self.reference is None else self.reference() is not None

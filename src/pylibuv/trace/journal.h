@@ -41,6 +41,7 @@ enum {
     JOURNAL_LEAST_WRITES = 10000,
     JOURNAL_OUTPUT = 16000000, /* characters from a tap, or bytes from a pipe */
     JOURNAL_TEXT_BYTES = 1 << 26,
+    JOURNAL_LEAST_NOTE_BYTES = 1 << 24,
     JOURNAL_FACTS = 1024,
     JOURNAL_PIPES = 2,         /* those on descriptors 1 and 2 */
     JOURNAL_TAPPED = 2,        /* as the source of a write: no pipe, but our own characters */
@@ -58,7 +59,16 @@ enum {
     ENTRY_RING = 32,
     ENTRY_SAW_DUE_TIMER = 64,
     ENTRY_ALIVE = 128, /* of a run */
+    /* Of a task's step: */
+    ENTRY_FIRST_STEP = 256,
+    ENTRY_LAST_STEP = 512,
+    ENTRY_AFTER_CANCEL = 1024,
+    ENTRY_TASK_CANCELLED = 2048,
 };
+
+/* Texts of which a run can make any number go into rings, which drop their oldest. */
+enum { NOTES_OF_NAMES, NOTES_OF_ERRORS, JOURNAL_NOTE_RINGS };
+typedef uint64_t journal_note; /* how many bytes its ring had taken at its end, or 0 for none */
 
 typedef uint32_t journal_text; /* an offset into the texts, or 0 for none */
 
@@ -75,9 +85,13 @@ typedef struct {
     int64_t beside; /* the latest callback that was open, on any thread, when this one began */
     uint64_t turn, visit, run;
     journal_place definition, origin;
+    journal_place stop;  /* where a task's step awaited, or a callback raised */
+    journal_place spent; /* where a long callback spent most of its time */
+    journal_note task_name, error;
     journal_text kind, name;
     uint32_t loop, libuv, task, handle, depth;
-    uint8_t phase, mode, flags;
+    uint16_t flags;
+    uint8_t phase, mode;
 } journal_entry;
 
 /* The output from `first` up to `last`, of a pipe or of the tapped characters. */
@@ -86,6 +100,7 @@ typedef struct {
     uint64_t first, last;
     journal_place place;
     uint8_t source, is_stderr;
+    bool is_report; /* the watchdog's, on that callback */
 } journal_write;
 
 /* Something to tell about the whole run, such as what ended it. */
@@ -113,6 +128,7 @@ typedef struct {
     bool ended; /* later output is no part of the trace */
     int64_t latest;
     int64_t ran, cancelled, runs, waiting, writes, facts, characters, text_bytes;
+    uint64_t note_bytes[JOURNAL_NOTE_RINGS];
     int64_t unlisted; /* jobs that found the waiting table full */
     uint32_t loops, tasks, handles;
     int32_t open_runs;   /* on main threads */
@@ -125,11 +141,13 @@ typedef struct {
     journal_header* header;
     size_t size;
     int64_t waiting_room, write_room;
+    uint64_t note_room;
     journal_entry *ran, *cancelled, *runs, *waiting;
     journal_write* writes;
     journal_fact* facts;
     uint32_t* characters;
     char* texts;
+    char* notes;
     int64_t free_slot; /* of `waiting`; the rest are chained through `parent` */
 } journal;
 
@@ -157,6 +175,7 @@ static inline void journal_lay_out(journal* j, uintptr_t base, int64_t limit) {
     uintptr_t next = base;
     j->waiting_room = limit > JOURNAL_LEAST_WAITING ? limit : JOURNAL_LEAST_WAITING;
     j->write_room = 4 * limit > JOURNAL_LEAST_WRITES ? 4 * limit : JOURNAL_LEAST_WRITES;
+    j->note_room = JOURNAL_LEAST_NOTE_BYTES + 32 * (uint64_t)limit;
 #define TABLE(name, count) (j->name = (void*)next, next += (size_t)(count) * sizeof(*j->name))
     TABLE(header, 1);
     TABLE(facts, JOURNAL_FACTS);
@@ -167,6 +186,7 @@ static inline void journal_lay_out(journal* j, uintptr_t base, int64_t limit) {
     TABLE(writes, j->write_room);
     TABLE(characters, JOURNAL_OUTPUT);
     TABLE(texts, JOURNAL_TEXT_BYTES);
+    TABLE(notes, JOURNAL_NOTE_RINGS * j->note_room);
 #undef TABLE
     j->size = next - base;
     j->free_slot = -1;
@@ -272,6 +292,39 @@ static inline void journal_add_fact(journal* j, const char* key, const char* val
         j->facts[index].value = journal_add_text(j, value, size);
         PUBLISH(j->facts[index].key, journal_add_text(j, key, strlen(key)));
     }
+}
+
+/* Notes. Each is followed by its length. */
+
+static inline char* journal_note_byte(journal* j, int ring, uint64_t at) {
+    return &j->notes[ring * j->note_room + at % j->note_room];
+}
+
+static inline journal_note journal_add_note(journal* j, int ring, const char* bytes, size_t size) {
+    uint32_t length = (uint32_t)(size < j->note_room / 4 ? size : j->note_room / 4);
+    uint64_t at = TAKE(j->header->note_bytes[ring], length + sizeof(length));
+    for (uint32_t i = 0; i < length; i++)
+        *journal_note_byte(j, ring, at++) = bytes[i];
+    for (size_t i = 0; i < sizeof(length); i++)
+        *journal_note_byte(j, ring, at++) = ((char*)&length)[i];
+    return at;
+}
+
+/* Whether a new entry may share it. */
+static inline bool journal_note_is_fresh(journal* j, int ring, journal_note note) {
+    return note != 0 && LOAD(j->header->note_bytes[ring]) - note < j->note_room / 4;
+}
+
+/* Its length, or 0 if it has been dropped. It starts that many bytes before `*end`. */
+static inline uint32_t journal_find_note(journal* j, int ring, journal_note note, uint64_t* end) {
+    uint64_t since = LOAD(j->header->note_bytes[ring]) - note;
+    uint32_t length;
+    if (note < sizeof(length) || since > j->note_room)
+        return 0;
+    *end = note - sizeof(length);
+    for (size_t i = 0; i < sizeof(length); i++)
+        ((char*)&length)[i] = *journal_note_byte(j, ring, *end + i);
+    return length <= *end && since + length + sizeof(length) <= j->note_room ? length : 0;
 }
 
 /* Output */
@@ -411,7 +464,7 @@ static inline journal_entry* journal_callback(journal* j, int64_t number) {
     return slot != NULL && slot->stamp == number + 1 ? slot : NULL;
 }
 
-static inline void journal_flag(journal* j, int64_t number, uint8_t flags) {
+static inline void journal_flag(journal* j, int64_t number, uint16_t flags) {
     journal_entry* callback = journal_callback(j, number);
     if (callback != NULL)
         callback->flags |= flags;

@@ -9,13 +9,17 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from posix.mman cimport munmap
 
 from pylibuv.trace._journal cimport (
+    ENTRY_AFTER_CANCEL,
     ENTRY_ALIVE,
+    ENTRY_FIRST_STEP,
     ENTRY_INTERNAL,
+    ENTRY_LAST_STEP,
     ENTRY_NATIVE,
     ENTRY_OTHER_THREAD,
     ENTRY_RAISED,
     ENTRY_RING,
     ENTRY_SAW_DUE_TIMER,
+    ENTRY_TASK_CANCELLED,
     ENTRY_UNREF,
     JOURNAL_FACTS,
     JOURNAL_MOST_CALLBACKS,
@@ -23,15 +27,21 @@ from pylibuv.trace._journal cimport (
     JOURNAL_PIPES,
     JOURNAL_TAPPED,
     JOURNAL_VARIABLE,
+    NOTES_OF_ERRORS,
+    NOTES_OF_NAMES,
     TAKE,
     journal,
     journal_add_fact,
+    journal_add_note,
     journal_add_text,
     journal_add_write,
     journal_claim_all,
     journal_consume,
     journal_create,
     journal_entry,
+    journal_find_note,
+    journal_note,
+    journal_note_byte,
     journal_now,
     journal_open,
     journal_pipe_is_on,
@@ -147,6 +157,10 @@ cdef class Journal:
             self.added_texts[value] = added
         return added
 
+    cdef journal_note note(self, int ring, str text) except? 0:
+        cdef bytes encoded = text.encode("utf-8", "backslashreplace")
+        return journal_add_note(&self.raw, ring, encoded, len(encoded))
+
     cdef void add_characters(self, journal_write write, str text) noexcept:
         cdef Py_ssize_t index, length = len(text)
         write.source = JOURNAL_TAPPED
@@ -224,12 +238,12 @@ cdef class Reader:
 
     cdef Journal journal
     cdef journal* raw
-    cdef dict texts, places
+    cdef dict texts, places, notes
     cdef readonly int64_t now
 
     def __cinit__(self, Journal source not None):
         self.journal, self.raw = source, &source.raw
-        self.texts, self.places = {}, {}
+        self.texts, self.places, self.notes = {}, {}, {}
         self.now = journal_now(self.raw)
 
     cdef str text(self, journal_text text):
@@ -244,6 +258,18 @@ cdef class Reader:
                 found = os.fsdecode(start[:length])
             self.texts[text] = found
         return found
+
+    cdef object note(self, int ring, journal_note note):
+        cdef uint64_t end = 0
+        cdef uint32_t index, length = journal_find_note(self.raw, ring, note, &end)
+        if not length:
+            return None
+        if (ring, note) not in self.notes:
+            data = bytearray(length)
+            for index in range(length):
+                data[index] = journal_note_byte(self.raw, ring, end - length + index)[0] & 0xff
+            self.notes[ring, note] = data.decode(errors="replace")
+        return self.notes[ring, note]
 
     cdef object place(self, journal_place place):
         if not place.file:
@@ -289,6 +315,11 @@ cdef class Reader:
                 entry.flags & ENTRY_NATIVE != 0, entry.flags & ENTRY_UNREF != 0,
                 entry.flags & ENTRY_OTHER_THREAD != 0, entry.flags & ENTRY_RING != 0,
                 entry.flags & ENTRY_SAW_DUE_TIMER != 0,
+                self.note(NOTES_OF_NAMES, entry.task_name),
+                entry.flags & ENTRY_FIRST_STEP != 0, entry.flags & ENTRY_LAST_STEP != 0,
+                entry.flags & ENTRY_TASK_CANCELLED != 0, entry.flags & ENTRY_AFTER_CANCEL != 0,
+                self.place(entry.stop), self.place(entry.spent),
+                self.note(NOTES_OF_ERRORS, entry.error),
             )))
         return rows
 
@@ -325,7 +356,7 @@ cdef class Reader:
         return rows
 
     def writes(self):
-        """(time, callback, stream, place, the text or else (pipe, first byte, end))."""
+        """(time, callback, stream, place, the text or else (pipe, first byte, end), is_report)."""
         cdef journal_write* write
         cdef int64_t index, count = self.raw.header.writes, room = self.raw.write_room
         cdef list rows = []
@@ -339,6 +370,7 @@ cdef class Reader:
                     self.place(write.place),
                     self.characters(write.first, write.last) if write.source == JOURNAL_TAPPED
                     else (write.source % JOURNAL_PIPES, write.first, write.last),
+                    write.is_report,
                 ))
         return rows
 

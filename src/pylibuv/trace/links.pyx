@@ -41,6 +41,10 @@ cdef class Link(Observer):
         if self.next is not None:
             self.next.entered(kind, job, callback)
 
+    cdef void raised(self, error) noexcept:
+        if self.next is not None:
+            self.next.raised(error)
+
     cdef void left(self, bint ok) noexcept:
         if self.next is not None:
             self.next.left(ok)

@@ -1,6 +1,7 @@
 # What writes this process's Python callbacks and output to a journal, from any loop and thread.
 cimport cython
 from cpython.object cimport PyObject
+from cpython.pystate cimport PyThreadState
 from libc.stdint cimport int64_t, uint32_t, uint64_t, uintptr_t
 
 from pylibuv.trace._journal cimport (
@@ -50,6 +51,10 @@ cdef class Job(Described):
     cdef PyFrameObject* base
     cdef Job outer
     cdef journal_frame host_outer
+    cdef object stepped  # the task
+    cdef int inner_runs  # of a loop; their time is not its own
+    cdef dict time_by_line
+    cdef int64_t sampled_at, most_time
 
     cdef void belong_to(self, Identity owner) noexcept:
         if owner is not None:
@@ -65,6 +70,12 @@ cdef class Strand:
     """One thread's innermost running callback, on whichever loop."""
 
     cdef Job running
+    cdef PyThreadState* state  # while one is running
+    cdef int64_t last_long  # the latest callback that took a millisecond, or -1
+    cdef int64_t reported  # on a watchdog's thread, the callback that it tells of; or -1
+
+    def __cinit__(self):
+        self.last_long = self.reported = -1
 
 
 @cython.final
@@ -79,6 +90,9 @@ cdef class Recorder:
     cdef list watches
     cdef dict strands
     cdef Identities identities
+    cdef Sampler sampler
+    cdef uint64_t edges  # of callbacks and runs, so far
+    cdef bint has_several_threads
 
     def __cinit__(self, Journal target not None, bint is_watched=False):
         self.journal, self.raw, self.is_watched = target, &target.raw, is_watched
@@ -89,6 +103,7 @@ cdef class Recorder:
         found = self.strands.get(thread)
         if found is None:
             found = self.strands[thread] = Strand()
+            self.has_several_threads = len(self.strands) > 1
         return <Strand>found
 
     def watch(self, Loop loop not None):
@@ -118,6 +133,8 @@ cdef class Recorder:
         """Write nothing more. A forked child may call it, since it writes nothing itself."""
         cdef Watch watch
         self.recording = False
+        if self.sampler is not None:
+            self.sampler.stop()
         for watch in list(self.watches):
             watch.detach()
 
@@ -134,8 +151,11 @@ cdef class Recorder:
         job.entry.name = self.journal.text(job.name)
         self.locate(job.code, job.offset, &job.entry.definition)
         if job.task != NULL and not job.entry.task:
-            job.entry.task = self.identities.of(<object>job.task, &self.raw.header.tasks).number
+            job.entry.task = self.identity_of_task(<object>job.task).number
         return 0
+
+    cdef Identity identity_of_task(self, task):
+        return self.identities.of(task, &self.raw.header.tasks)
 
     cdef int begin_write(self, journal_write* write) except -1:
         """Fill in the callback and the line of the program that is printing."""
@@ -144,6 +164,9 @@ cdef class Recorder:
         cdef Job job = None if strand is None else (<Strand>strand).running
         code = program_line(NULL if job is None else job.base, &offset)
         write.callback = -1 if job is None else job.number
+        write.is_report = job is None and strand is not None and (<Strand>strand).reported >= 0
+        if write.is_report:
+            write.callback = (<Strand>strand).reported
         return self.locate(code, offset, &write.place)
 
 
@@ -199,6 +222,8 @@ cdef class PipeTap:
         ours.source, ours.is_stderr = self.pipe, self.is_stderr
         earlier = ours
         earlier.place.file, earlier.is_stderr = 0, self.pipe
+        if earlier.is_report:
+            earlier.is_report, earlier.callback = False, -1
         journal_claim(self.recorder.raw, earlier)
         # A flush would let other threads and signal handlers print into the middle of the line.
         if type(data) is bytes and write_at_once(self.fileno(), data, len(data)):

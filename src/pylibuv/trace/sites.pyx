@@ -59,7 +59,10 @@ cdef inline bint is_program_code(code) except -1:
 
 cdef object program_line(PyFrameObject* base, int* offset):
     """The code of the program's innermost frame above `base`, or None."""
-    cdef PyFrameObject* frame = PyEval_GetFrame()
+    return program_line_from(PyEval_GetFrame(), base, offset)
+
+
+cdef object program_line_from(PyFrameObject* frame, PyFrameObject* base, int* offset):
     while frame != NULL and frame != base:
         code = <object>PyFrame_GetCode(frame)
         Py_XDECREF(<PyObject*>code)

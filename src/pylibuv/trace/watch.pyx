@@ -39,6 +39,7 @@ from pylibuv.trace._journal cimport (
 from pylibuv.uv._libuv cimport uv_handle_t, uv_timer_t
 from pylibuv.uv._uv cimport LOOP_OPEN, Handle, Loop, Request, Source
 
+cdef int64_t LONG_CALLBACK = 1_000_000  # nanoseconds; the least that a watchdog can report
 cdef frozenset DRAINED = frozenset(("tick", "microtask"))
 cdef frozenset TIMED = frozenset(("timer", "timeout", "interval", "call_later"))
 # Scheduled once, and called until cancelled. A handle says so itself, by staying active.
@@ -66,6 +67,7 @@ cdef class Watch(Link):
     cdef Job last  # the latest callback of this dispatch
     cdef Job anchor  # the one that a drain would follow
     cdef journal_entry run
+    cdef Job run_inside  # the callback that began the run
     cdef bint run_is_counted
     cdef bint run_by_program
     cdef bint pause_wanted
@@ -273,6 +275,8 @@ cdef class Watch(Link):
         if job.offset != FIRST_LINE and not job.direct:
             job.entry.origin = job.entry.definition
         job.entry.flags |= internal_flag(job)
+        if job.task != NULL:
+            note_step_begins(self.recorder, job)
 
         cdef journal_frame* host = self.host_frame()
         cdef Job parent = None
@@ -288,6 +292,8 @@ cdef class Watch(Link):
             job.entry.parent, job.entry.depth = host.number, host.depth + 1
         job.source, job.base, job.outer = source, PyEval_GetFrame(), strand.running
         strand.running = self.last = job
+        strand.state = PyThreadState_Get()
+        self.recorder.edges += 1
         self.open_count += 1
         cdef loop_position position = self.probes.position[0]
         position.turn -= self.earlier_turns
@@ -297,7 +303,22 @@ cdef class Watch(Link):
         job.number = journal_enter(self.raw, &job.entry, &position, outer_number(job))
         if host != NULL:
             host.number, host.depth = job.number, job.entry.depth
-        return 0
+        return keep_sampling(self.recorder)
+
+    cdef void raised(self, error) noexcept:
+        cdef Job job
+        cdef journal_entry* entry
+        Link.raised(self, error)
+        if self.open_count and self.recorder.recording:
+            with cython.critical_section(self.recorder):
+                job = self.own_strand().running
+                entry = NULL if job is None else journal_callback(self.raw, job.number)
+                # What comes between the callbacks of a run is not the fault of the one around it.
+                if entry != NULL and not job.inner_runs:
+                    try:
+                        note_error(self.recorder, error, entry)
+                    except (KeyboardInterrupt, SystemExit) as interrupt:
+                        (<Loop>self.loop).fail(interrupt)
 
     cdef void left(self, bint ok) noexcept:
         Link.left(self, ok)
@@ -315,8 +336,9 @@ cdef class Watch(Link):
         self.open_count -= 1
         if job is None:
             return 0
-        source = job.source
-        strand.running, job.outer, job.source = job.outer, None, None
+        source, task = job.source, job.stepped
+        strand.running, job.outer, job.source, job.stepped = job.outer, None, None, None
+        self.recorder.edges += 1
         if self.shares_host:
             self.host_frame()[0] = job.host_outer
         if not self.recorder.recording:
@@ -324,6 +346,14 @@ cdef class Watch(Link):
         if not ok:
             journal_flag(self.raw, job.number, ENTRY_RAISED)
         journal_leave(self.raw, job.number)
+        cdef journal_entry* entry = journal_callback(self.raw, job.number)
+        if entry != NULL and entry.end - entry.start >= LONG_CALLBACK:
+            strand.last_long = job.number
+        if entry != NULL and task is not None:
+            try:
+                note_step_ends(self.recorder, task, entry)
+            except (KeyboardInterrupt, SystemExit) as interrupt:  # `str` runs signal handlers
+                (<Loop>self.loop).fail(interrupt)
         if job.entry.scheduled >= 0 and calls_again(job.kind, source):
             self.renew(job, <uintptr_t><PyObject*>source)
         job.belong_to(None)
@@ -361,6 +391,9 @@ cdef class Watch(Link):
         self.run_by_program = caller != NULL and is_program_code((<object>caller).f_code)
         if not self.recorder.recording:
             return
+        self.run_inside = self.own_strand().running
+        if self.run_inside is not None:
+            self.run_inside.inner_runs += 1
         journal_blank(&self.run)
         self.run.loop, self.run.libuv = self.number, self.libuv
         self.run.mode, self.run.start = (<Loop>self.loop).mode, journal_now(self.raw)
@@ -373,6 +406,11 @@ cdef class Watch(Link):
         Link.run_ended(self, alive)
         position_advance(self.probes.position, PHASE_OUTSIDE)
         self.last = self.anchor = None
+        if self.run_inside is not None:
+            self.run_inside.inner_runs -= 1
+            self.run_inside.sampled_at = journal_now(self.raw)
+            self.run_inside = None
+            self.recorder.edges += 1
         if not self.recorder.recording or not self.run_is_counted:
             return
         self.run_is_counted = False
@@ -394,6 +432,24 @@ cdef class Watch(Link):
         self.pause_wanted = False
         with nogil:
             journal_pause(self.raw, &self.pause_count)
+
+
+def report_on_thread(Loop loop not None, uintptr_t thread, bint is_blocked):
+    """File what this thread prints under the callback that blocks, or has blocked, that one."""
+    cdef Recorder recorder
+    cdef Strand blocked
+    link = loop.observer
+    while isinstance(link, Link):
+        if type(link) is Watch:
+            recorder = (<Watch>link).recorder
+            with cython.critical_section(recorder):
+                blocked = recorder.strand(thread)
+                recorder.strand(this_thread()).reported = (
+                    blocked.running.number
+                    if is_blocked and blocked.running is not None and not blocked.running.inner_runs
+                    else blocked.last_long
+                )
+        link = (<Link>link).next
 
 
 cdef inline int64_t outer_number(Job job) noexcept:

@@ -1,4 +1,5 @@
 # What the binding exports to the layers above it, and to other Cython code.
+cimport cython
 from cpython.object cimport PyObject
 from cpython.pystate cimport PyThreadState
 from libc.stdint cimport uint64_t, uintptr_t
@@ -35,6 +36,8 @@ cdef class Observer:
     # A tracer. `kind` is a short constant, and `job` is the same object in both calls.
     cdef void scheduled(self, str kind, job, callback) noexcept
     cdef void entered(self, str kind, job, callback) noexcept
+    # The open callback has raised, even if a promise or a handler takes the exception.
+    cdef void raised(self, error) noexcept
     cdef void left(self, bint ok) noexcept
     cdef void cancelled(self, job) noexcept
     # libuv is calling back for `source`; `closing` if that is its close callback.
@@ -52,6 +55,20 @@ cdef class Monitor:
     cdef void run_ended(self, bint alive) noexcept
     cdef void before_dispatch(self) noexcept nogil
     cdef void after_dispatch(self, Source source) noexcept
+
+
+@cython.final
+cdef class VirtualClock:
+    cdef void* raw
+    cdef object loop_reference
+    cdef uint64_t start
+    cdef uint64_t stepped_at  # in real time, when a run that does not wait last ended; or 0
+
+    # Nanoseconds.
+    cdef uint64_t read(self, bint is_own_thread) noexcept
+    cdef bint has_just_jumped(self) noexcept
+    # While it is held it does not jump, as while a pool job is outstanding.
+    cdef void hold(self, bint held) noexcept
 
 
 cdef enum LoopState:
@@ -76,6 +93,7 @@ cdef class Loop:
     cdef int nesting
     cdef uv_run_mode mode
     cdef uint64_t clock_set_at
+    cdef readonly VirtualClock virtual_clock
     cdef int chained_since_stop  # not 0 from `stop()` to the end of the run; see `Timer.fire`
 
     cdef int depth  # open callback scopes
@@ -100,6 +118,9 @@ cdef class Loop:
     cdef int check(self) except -1
     cdef int borrow(self, uv_loop_t* raw, Library library) except -1
     cdef bint inherited(self) noexcept nogil
+    # uv_update_time and uv_hrtime, by this loop's clock whichever loop is running.
+    cdef void refresh_clock(self) noexcept
+    cdef uint64_t precise_time(self) noexcept
     # The OSError for a negative libuv status, else None; `checked` raises it.
     cdef object error(self, Py_ssize_t status)
     cdef Py_ssize_t checked(self, Py_ssize_t status) except -1
@@ -209,6 +230,11 @@ cdef inline void note_scheduled(Loop loop, str kind, job, callback) noexcept:
 cdef inline void note_cancelled(Loop loop, job) noexcept:
     if loop.observer is not None:
         loop.observer.cancelled(job)
+
+
+cdef inline void note_raised(Loop loop, error) noexcept:
+    if loop.observer is not None:
+        loop.observer.raised(error)
 
 
 cdef inline void enter_scope(Loop loop, str kind, job, callback) noexcept:

@@ -209,6 +209,7 @@ cdef class IORequest(Request):
 
     cdef int submitted(self, int status) except -1:
         self.started(status)
+        count_stream_request(self.loop, 1)
         if isinstance(self.handle, Stream):
             (<Stream>self.handle).in_flight += 1
         if self.callback is not None:
@@ -237,6 +238,7 @@ cdef int keep_queued_writes_unblocked(Loop loop) except -1:
 cdef int deliver_io_request(Source source, Py_ssize_t status, const void* detail) except -1:
     cdef IORequest request = <IORequest>source
     cdef IOHandle handle = request.handle
+    count_stream_request(request.loop, -1)
     request.finished()
     if isinstance(handle, Stream):
         (<Stream>handle).in_flight -= 1

@@ -41,6 +41,9 @@ cdef class Observer:
     cdef void entered(self, str kind, job, callback) noexcept:
         pass
 
+    cdef void raised(self, error) noexcept:
+        pass
+
     cdef void left(self, bint ok) noexcept:
         pass
 

@@ -7,7 +7,7 @@ from cpython.object cimport PyObject
 from cpython.pystate cimport PyThreadState
 from cpython.ref cimport Py_INCREF
 from libc.errno cimport errno
-from libc.stdint cimport uintptr_t
+from libc.stdint cimport uint64_t, uintptr_t
 from libc.stdlib cimport calloc, free
 from posix.fcntl cimport O_RDONLY, open as c_open
 from posix.unistd cimport close as c_close
@@ -81,6 +81,8 @@ cdef class Loop:
             free(raw)
             raise os_error(&library.table, status)
         adopt_raw_loop(self, raw, library)
+        self.refresh_clock()  # it may have been made in the callback of a loop in virtual time
+        start_virtual_time_if_asked(self)
         if on_main_thread():
             signal_relay_of(self)  # now, so that run() needs no free descriptor
         announce_loop(self)
@@ -118,6 +120,15 @@ cdef class Loop:
     cdef bint inherited(self) noexcept nogil:
         return self.fork_count != process_fork_count
 
+    cdef void refresh_clock(self) noexcept:
+        if any_virtual_clock:
+            update_time_on_own_clock(self)
+        else:
+            self.api.uv_update_time(self.raw)
+
+    cdef uint64_t precise_time(self) noexcept:
+        return hrtime_on_own_clock(self) if any_virtual_clock else self.api.uv_hrtime()
+
     cdef int check(self) except -1:
         if self.state != LOOP_OPEN or self.owner != this_thread() or self.inherited():
             require_usable(self)
@@ -149,6 +160,7 @@ cdef class Loop:
         leave_scope(self, ok)
 
     cdef void report(self, error) noexcept:
+        note_raised(self, error)
         if self.drain is None or not self.drain.claim(error):
             self.hand_over(error)
 
@@ -211,7 +223,13 @@ cdef class Loop:
     def update_time(self):
         """Refresh the cached clock."""
         require_usable(self)
-        self.api.uv_update_time(self.raw)
+        self.refresh_clock()
+
+    def use_virtual_time(self):
+        """From now on, jump to the next timer in place of waiting for it. Returns the clock."""
+        if self.virtual_clock is None:
+            start_virtual_time(self, next_real_millisecond())
+        return self.virtual_clock
 
     def walk(self, callback):
         """Call `callback(handle)` for each open handle made from Python, oldest first."""
@@ -378,7 +396,10 @@ cdef bint run_raw_loop(Loop loop, uv_run_mode mode) except -1:
             loop.monitor.run_began()
         state = PyEval_SaveThread()
         loop.parked = state
-        alive = loop.api.uv_run(loop.raw, mode)
+        if any_virtual_clock:
+            alive = run_on_own_clock(loop, mode)
+        else:
+            alive = loop.api.uv_run(loop.raw, mode)
         loop.parked = NULL
         if not loop.turns_with_gil:
             PyEval_RestoreThread(state)

@@ -15,8 +15,9 @@ cdef const pylibuv_uv_table* any_libuv() except NULL:
 
 
 def hrtime():
-    """Nanoseconds on the monotonic clock."""
-    return any_libuv().uv_hrtime()
+    """Nanoseconds on the monotonic clock, or in a callback on that of its loop."""
+    cdef Loop loop = running_loop()
+    return any_libuv().uv_hrtime() if loop is None else loop.precise_time()
 
 
 def guess_handle(file):

@@ -135,6 +135,7 @@ cdef class Process(Handle):
     cdef readonly int pid
     cdef int pidfd
     cdef bint reaped
+    cdef bint is_awaited
 
     def __init__(
         self,
@@ -203,15 +204,22 @@ cdef class Process(Handle):
             self.closing()
             self.loop.api.uv_timer_init(self.loop.raw, timer)
             self.loop.api.uv_timer_start(timer, on_exit_poll, 1, EXIT_POLL_INTERVAL)
+        self.set_awaited(True)
         return self.opened(0)
 
+    cdef void set_awaited(self, bint awaited) noexcept:
+        count_child(self.loop, awaited - self.is_awaited)
+        self.is_awaited = awaited
+
     cdef void unwatch(self) noexcept:
+        self.set_awaited(False)
         if self.pidfd >= 0:
             self.loop.api.uv_poll_stop(<uv_poll_t*>self.raw)
         else:
             self.loop.api.uv_timer_stop(<uv_timer_t*>self.raw)
 
     cdef int closing(self) except -1:
+        self.set_awaited(False)
         if self.pidfd >= 0:
             c_close(self.pidfd)
         self.pidfd = -1

@@ -94,7 +94,7 @@ cdef void refresh_idle_clock(Loop loop) noexcept:
     """
     if loop.runner != 0 and not (loop.borrowed and loop.depth == 0):
         return
-    cdef uint64_t now = loop.api.uv_hrtime()
+    cdef uint64_t now = loop.precise_time()
     if now - loop.clock_set_at > 1_000_000:
         loop.clock_set_at = now
-        loop.api.uv_update_time(loop.raw)
+        loop.refresh_clock()

@@ -117,10 +117,12 @@ static void find_libuv(const void* caller) {
     /* In a library with other code, we could not tell libuv's own callbacks from the rest. */
     name = strrchr(libuv_image.path, '/');
     libuv_is_built_in = chosen_path[0] == '\0' && !strstr(name ? name : libuv_image.path, "libuv");
-    if (libuv_is_built_in)
+    if (libuv_is_built_in) {
         report("static", libuv_image.path);
-    else
+    } else {
         report("libuv", version());
+        start_virtual_time((void*)version);
+    }
     PUBLISH(libuv, found);
 }
 

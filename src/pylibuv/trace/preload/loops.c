@@ -93,7 +93,7 @@ EXPORT int uv_run(uv_loop_t* loop, uv_run_mode mode) {
     int alive;
     report_unknown_imports();
     if (watched == NULL)
-        return run(loop, mode);
+        return run_on_own_clock(run, loop, mode);
     if (watched->open_probes == 0)
         start_probes(loop, watched);
     claim_output();
@@ -104,7 +104,7 @@ EXPORT int uv_run(uv_loop_t* loop, uv_run_mode mode) {
     journal_count_run(&the_journal, on_main_thread());
     pause_if_wanted(watched);
 
-    alive = run(loop, mode);
+    alive = run_on_own_clock(run, loop, mode);
 
     if (began_in == generation)
         journal_count_run(&the_journal, -on_main_thread());

@@ -51,6 +51,12 @@ const char* program_path(char* buffer, size_t size);
         (__typeof__(&name))address; \
     })
 
+/* clock.c */
+
+/* Does nothing unless the command was asked to. */
+void start_virtual_time(const void* inside_libuv);
+int run_on_own_clock(int (*run)(uv_loop_t*, uv_run_mode), uv_loop_t* loop, uv_run_mode mode);
+
 /* table.c: records by the address of the libuv object that they are about. */
 
 typedef struct record {

@@ -1,0 +1,113 @@
+"use strict";
+// The trace as objects, and what the other parts share. `_page.py` joins the parts into one script.
+// Only what is in view is drawn, so a long trace costs no more than a short one.
+// The program's text reaches the page through textContent alone.
+
+const LONGEST_LABEL = 26; // in columns, of which a wide character takes two
+const SLOW = 1e6; // nanoseconds
+
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const tasks = data.tasks.map(([name, coroutine, maker, madeAt, state], number) => (
+  { number, name: data.texts[name], coroutine: data.texts[coroutine], maker,
+    madeAt: data.places[madeAt], state, steps: [] }));
+const jobOf = ([kind, name, origin, scheduler, scheduled, task]) => ({
+  kind: data.texts[kind], name: data.texts[name], origin: data.places[origin], scheduler, scheduled,
+  task: tasks[task],
+});
+const steps = data.steps.map((row, index) => {
+  const [time, ran, definition, depth, phase, loop, turn, more = {}] = row.slice(6);
+  const step = Object.assign(jobOf(row), {
+    index, time, ran, definition: data.places[definition], depth, phase: data.texts[phase], loop,
+    turn, leaves: time, pieces: null, raised: more.raised, traceback: data.texts[more.traceback],
+    stopped: data.places[more.stopped], spent: data.places[more.spent],
+    waker: more.waker ?? -1, woken: data.texts[more.woken],
+  });
+  step.task?.steps.push(step);
+  return step;
+});
+const neverRan = data.neverRan.map((row) =>
+  Object.assign(jobOf(row), { index: -1, leaves: row[6] < 0 ? Infinity : row[6] }));
+const slowest = data.slowest.map((index) => steps[index]);
+
+// A line of output has several pieces if it was printed bit by bit.
+const lines = [];
+let openLine = null;
+for (const [index, text, place, stderr, endsLine] of data.output) {
+  const piece = { index, text, place: data.places[place], stderr };
+  (steps[index].pieces ??= []).push(piece);
+  if (openLine?.[0].stderr === stderr) openLine.push(piece); else lines.push(openLine = [piece]);
+  if (endsLine) openLine = null;
+}
+
+const severalLoops = new Set(steps.filter(isInTurn).map((step) => step.loop)).size > 1;
+
+// What the reader has chosen. Only controls.js changes it.
+const view = { task: undefined, steps, position: 0, get step() { return this.steps[this.position]; } };
+
+function isInTurn(step) { return step.phase !== "outside"; }
+function laneName(step) { return step.phase.split(" ")[0]; }
+function hueOf(step) {
+  return `hue-${step.kind === "tick" || step.kind === "microtask" ? step.kind : laneName(step)}`;
+}
+function turnOf(step) {
+  if (!isInTurn(step)) return "";
+  return `${severalLoops ? `loop ${step.loop}, ` : ""}turn ${count(step.turn)}`;
+}
+function count(number) { return String(number).replace(/\B(?=(\d{3})+$)/g, ","); }
+function placeName(place) { return `${data.files[place[0]][0]}:${place[1]}`; }
+function addressOf(step, task) { return `#${step.index + 1}${task ? `&task=${task.number + 1}` : ""}`; }
+function duration(ns) {
+  const [size, unit] = ns >= 1e9 ? [1e9, "s"] : ns >= 1e6 ? [1e6, "ms"] : [1e3, "µs"];
+  return `${(ns / size).toFixed(ns / size < 100 ? 1 : 0)} ${unit}`;
+}
+
+const isAscii = (text) => /^[ -~]*$/.test(text);
+const graphemes = new Intl.Segmenter();
+
+function nameOf(job) {
+  // A name that asyncio made up tells less than the coroutine's.
+  if (job.task) return /^Task-\d+$/.test(job.task.name) ? `${job.task.coroutine} ${job.task.name.slice(5)}` : job.task.name;
+  // And what an anonymous callback printed tells more than its name.
+  const anonymous = job.name === "<lambda>" || job.name === "print" || job.kind === "output";
+  return anonymous && job.pieces ? `“${job.pieces[0].text.slice(0, 400)}”` : job.name;
+}
+function labelOf(job) {
+  const name = nameOf(job);
+  if (isAscii(name)) return name.length > LONGEST_LABEL ? `${name.slice(0, LONGEST_LABEL - 1)}…` : name;
+  let label = "", columns = 0;
+  for (const { segment } of graphemes.segment(name)) {
+    columns += segment.codePointAt(0) < 0x2100 ? 1 : 2;
+    if (columns > LONGEST_LABEL) return `${label}…`;
+    label += segment;
+  }
+  return label;
+}
+
+// The first index from 0 to `length` at which `reached` holds.
+function bisect(length, reached) {
+  let low = 0, high = length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (reached(middle)) high = middle; else low = middle + 1;
+  }
+  return low;
+}
+
+function furnish(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children.filter(Boolean));
+  return node;
+}
+function html(tag, attributes, ...children) {
+  return furnish(document.createElement(tag), attributes, children);
+}
+function svg(tag, attributes, ...children) {
+  return furnish(document.createElementNS(byId("timeline").namespaceURI, tag), attributes, children);
+}
+function stepLink(step, attributes, ...children) {
+  return html("a", { href: addressOf(step), "data-step": step.index, ...attributes }, ...children);
+}
+function action(label, onclick) {
+  return Object.assign(html("button", { class: "link" }, label), { onclick });
+}

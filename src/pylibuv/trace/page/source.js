@@ -1,0 +1,62 @@
+// The source pane.
+
+const SOURCE_WINDOW = 1000, LONGEST_SOURCE_LINE = 1000, MOST_PRINTED_MARKS = 200;
+const TOKEN = new RegExp(
+  /(#.*)|("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|/.source +
+  "\\b(and|as|async|await|class|def|elif|else|except|finally|for|from|if|import|in|is|lambda|" +
+  "not|or|raise|return|try|while|with|yield|None|True|False)\\b", "g");
+
+let listing = { file: -1, start: 0, marked: [] };
+
+function* highlighted(text) {
+  let done = 0;
+  for (const match of text.slice(0, 400).matchAll(TOKEN)) {
+    yield text.slice(done, match.index);
+    yield html("span", { class: match[1] ? "comment" : match[2] ? "string" : "keyword" }, match[0]);
+    done = match.index + match[0].length;
+  }
+  yield text.slice(done, LONGEST_SOURCE_LINE) + (text.length > LONGEST_SOURCE_LINE ? "…" : "");
+}
+
+// `asked` is one of the step's places that the reader wants to see.
+function drawSource(step, asked) {
+  const pane = byId("source");
+  const printed = (step.pieces ?? []).slice(0, MOST_PRINTED_MARKS).map((piece) => piece.place).filter(Boolean);
+  const begins = step.definition ?? printed[0];
+  const running = (step.raised && step.stopped) || step.spent || begins;
+  const focus = asked ?? running ?? step.origin;
+  for (const row of listing.marked.splice(0)) {
+    row.className = "";
+    delete row.dataset.note;
+  }
+  if (!focus && listing.file >= 0) return;
+  const [file, line] = focus ?? [0, 1];
+  if (!data.files[file]) return;
+  const start = Math.max(Math.round(line / SOURCE_WINDOW) - 1, 0) * SOURCE_WINDOW;
+  if (file !== listing.file || start !== listing.start) {
+    const [name, text] = data.files[file];
+    const rows = text.slice(start, start + 2 * SOURCE_WINDOW).map((code, i) =>
+      html("div", { "data-line": start + i + 1 }, ...highlighted(code)));
+    byId("file").textContent = text.length ? name : `${name} (its text was not found)`;
+    pane.replaceChildren(html("div", { class: "code" }, ...rows));
+    listing = { file, start, rows, marked: [] };
+  }
+  const mark = (place, style, note) => {
+    const row = place?.[0] === file && listing.rows[place[1] - 1 - start];
+    if (!row) return null;
+    row.classList.add(style, step.raised ? "hue-close" : hueOf(step));
+    if (note) row.dataset.note = `◀ ${note}`;
+    listing.marked.push(row);
+    return row;
+  };
+  for (const place of printed) mark(place, "printed");
+  mark(step.origin, "scheduled", "scheduled");
+  mark(step.stopped, "stopped", "stopped");
+  mark(begins, "began", step.task ? "resumed" : "running");
+  mark(step.spent, "spent", `most of ${duration(step.ran)}`);
+  mark(step.raised && step.stopped, "raised", "raised");
+  mark(running ?? step.origin, "running");
+  const row = mark(focus, asked ? "asked" : "running");
+  const top = row ? row.offsetTop - pane.scrollTop : 0;
+  if (top < 0 || top > pane.clientHeight - 40) pane.scrollTop += top - pane.clientHeight / 3;
+}

@@ -1,0 +1,56 @@
+/* `--virtual-time`. The main thread's loops share one clock, and other threads keep real time. */
+#include <stdlib.h>
+
+#include "../../uv/virtual_time.h"
+#include "preload.h"
+
+static virtual_clock main_clock;
+static uint64_t stepped_at; /* when a run that does not wait last ended, or 0 */
+
+static bool is_wanted(void) {
+    const char* value = getenv(VIRTUAL_TIME_VARIABLE);
+    return value != NULL && strcmp(value, "1") == 0;
+}
+
+__attribute__((constructor)) static void give_main_thread_its_clock(void) {
+    if (is_wanted())
+        swap_thread_clock(&main_clock);
+}
+
+/* It may come first, from the constructor of another library. */
+void start_virtual_time(const void* inside_libuv) {
+    if (!is_wanted())
+        return;
+    main_clock.now = next_real_millisecond();
+    if (on_main_thread())
+        give_main_thread_its_clock();
+    if (!redirect_clock(inside_libuv))
+        report("real time", "");
+}
+
+int run_on_own_clock(int (*run)(uv_loop_t*, uv_run_mode), uv_loop_t* loop, uv_run_mode mode) {
+    const uv_loop_t* outer;
+    int alive;
+    if (thread_clock == NULL)
+        return run(loop, mode);
+    /* A loop that is only stepped never waits, since its caller does. That time has to count. */
+    if (mode == UV_RUN_NOWAIT && stepped_at != 0)
+        let_time_pass(&main_clock, real_time() - stepped_at);
+    outer = main_clock.loop;
+    main_clock.loop = loop;
+    alive = run(loop, mode);
+    main_clock.loop = outer;
+    stepped_at = mode == UV_RUN_NOWAIT ? real_time() : 0;
+    return alive;
+}
+
+/* It hands the kernel a deadline, which must be in real time. */
+EXPORT int uv_cond_timedwait(uv_cond_t* condition, uv_mutex_t* mutex, uint64_t timeout) {
+    __auto_type wait = REAL(uv_cond_timedwait);
+    virtual_clock* clock = swap_thread_clock(NULL);
+    int status = wait(condition, mutex, timeout);
+    swap_thread_clock(clock);
+    if (clock != NULL && status == UV_ETIMEDOUT)
+        let_time_pass(clock, timeout);
+    return status;
+}
