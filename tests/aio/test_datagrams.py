@@ -87,7 +87,7 @@ async def test_senders_are_named_as_the_socket_module_names_them(any_loop, kind,
             sender = inbox.datagrams.pop()[1]
             assert sender == (peer.getsockname() or None)
             if sender:
-                transport.sendto(b"pong", sender)
+                transport.sendto(data=b"pong", addr=sender)
                 assert peer.recv(9) == b"pong"
     transport.close()
 

@@ -7,6 +7,7 @@ include "ring.pyx"
 
 # Callbacks, timers and turns
 include "patches.pyx"
+include "provenance.pyx"
 include "handles.pyx"
 include "running.pyx"
 include "timers.pyx"

@@ -21,6 +21,7 @@ cdef class LoopCore:
     cdef Ring spare_timers
     cdef object empty_context  # lent to each callback that was scheduled in an empty one
     cdef dict loop_keyword  # {"loop": self}, for the constructors of tasks and futures
+    cdef Provenance last_provenance
     cdef bint hides_handles
     cdef bint is_open
     cdef bint debug

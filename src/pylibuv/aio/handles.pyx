@@ -3,7 +3,6 @@
 # While the loop runs, whatever is queued is reachable, so queued handles are hidden from the
 # garbage collector, and one that nobody else holds when it leaves its queue is used again.
 import asyncio
-import sys
 import time
 
 cimport cython
@@ -188,16 +187,6 @@ cdef class TimerHandle(Handle):
         return self.is_waiting != 0
 
 
-@cython.final
-@cython.internal
-cdef class Provenance:
-    """Where a handle comes from. Only debug mode and the health report pay for one."""
-
-    cdef object stack
-    cdef object origin
-    cdef object last_repr
-
-
 cdef traverseproc traverse_typed_fields
 cdef inquiry clear_typed_fields
 
@@ -321,24 +310,6 @@ cdef tuple arguments_of(Handle handle):
     return (<object>handle.first,) if handle.count else ()
 
 
-cdef int record_provenance(Handle handle) except -1:
-    cdef Provenance provenance = Provenance.__new__(Provenance)
-    try:
-        frame = sys._getframe()
-    except ValueError:  # called from C
-        return 0
-    if handle.core.debug:
-        provenance.stack = _stdlib.extract_stack(frame)
-    while frame is not None and provenance.origin is None:
-        if frame.f_code.co_name == "_run_once":  # below it is only the line that began the run
-            break
-        if str(frame.f_globals.get("__name__")).partition(".")[0] not in ("asyncio", "pylibuv"):
-            provenance.origin = frame.f_code.co_filename, frame.f_lineno
-        frame = frame.f_back
-    handle.provenance = provenance
-    return 0
-
-
 cdef inline void reveal(PyObject* handle) noexcept:
     if (<Handle>handle).is_hidden:
         (<Handle>handle).is_hidden = False
@@ -371,7 +342,9 @@ cdef inline void retire(LoopCore core, PyObject* handle) noexcept:
     clear_field((<Handle>handle).context)
     (<Handle>handle).is_cancelled = False
     cdef PyObject* spares = spares_for(core, (<Handle>handle).kind)
-    if (<Handle>handle).provenance is None and core.hides_handles and has_room(<Ring>spares):
+    if (<Handle>handle).provenance is not None:
+        (<Handle>handle).provenance = None
+    if core.hides_handles and has_room(<Ring>spares):
         (<Ring>spares).put(handle)
     else:
         drop(handle)
@@ -409,7 +382,7 @@ cdef int cancel_handle(Handle handle) except -1:
 
 cdef int remember_repr(Handle handle) except -1:
     """In debug mode a cancelled handle still shows what it would have called."""
-    if handle.provenance is None:
+    if handle.provenance is None or handle.provenance.stack is None:  # that one may be shared
         handle.provenance = Provenance.__new__(Provenance)
     words = handle._repr_info()
     call = _stdlib.describe_call(handle.core, callback_of(handle), arguments_of(handle))

@@ -320,6 +320,6 @@ cdef object enter_is_closing(transport, PyObject* unused):
 
 cdef object enter_sendto(transport, PyObject** args, Py_ssize_t count, PyObject* names):
     if not 1 <= count <= 2 or names != NULL:
-        return call_general(general_sendto, transport, args, count, names)
+        return PyObject_Vectorcall(general_sendto.__get__(transport), args, count, names)
     address = <object>args[1] if count == 2 else None
     (<Datagrams?>channel_of(transport)).send_to(<object>args[0], address)
