@@ -201,7 +201,7 @@ def test_a_host_may_shut_down_in_any_order(examples):
         "xf": "x:0 f:0 close:-16",
         "pdxfr": "p:0 posted:-125,0 d:0 x:0 f:0 r:0 close:0",
         "dfprx": "d:0 f:0 p:-125 r:0 x:-1 close:0",
-        "frd": "f:0 r:0 d:-1 close:-16",
+        "frd": "f:0 r:0 d:-1 close:0",
     }.items():
         extra = SANITIZED | {"ASAN_OPTIONS": "detect_leaks=0"}
         assert output(program, order, folder=program.parent, extra=extra) == expected

@@ -52,7 +52,7 @@ def test_each_function_says_who_owns_what_and_which_thread_may_call_it():
     pattern = r"/\*((?:(?!/\*).)*?)\*/\nstatic inline [^(]*pylibuv_(\w+)\("
     comments = {name: text for text, name in re.findall(pattern, HEADER.read_text(), re.S)}
     complete = {name for name, text in comments.items() if "Owner:" in text and "Thread:" in text}
-    assert complete == {*SIGNATURES, "import"}
+    assert complete == {*SIGNATURES, "import", "initialize_python"}
 
 
 def test_the_pxd_declares_each_function():
@@ -61,7 +61,7 @@ def test_the_pxd_declares_each_function():
     assert re.findall(r"(pylibuv_\w+)\(", declared) == functions
 
 
-def test_the_layout_of_version_1_stands():
+def test_the_layout_of_each_version_stands():
     """Never edit these: compiled programs rely on them. A new version adds to the ends."""
     slots = {
         "join": "pylibuv_loop* (*)(PyObject*)",
@@ -78,6 +78,10 @@ def test_the_layout_of_version_1_stands():
         "backend_fd": "int (*)(pylibuv_loop*)",
         "backend_timeout": "int (*)(pylibuv_loop*, int*)",
         **dict.fromkeys(["step", "wake"], "int (*)(pylibuv_loop*)"),
+        # Version 2
+        **dict.fromkeys(["on_close", "off_close"], "int (*)(pylibuv_loop*, pylibuv_cb, void*)"),
+        "new_future": "PyObject* (*)(pylibuv_loop*)",
+        "on_cancel": "int (*)(pylibuv_loop*, PyObject*, pylibuv_cb, void*)",
     }
     structs = {
         "pylibuv_api": {"version": "unsigned int", **slots},

@@ -87,7 +87,7 @@ def test_folders(call):
     assert call("mkdir", "a/b", recursive=True) is None
     Path("a/file").touch()
     os.symlink("nowhere", "dangling")
-    for path, error in [("a/file", FileExistsError), ("dangling/x", FileNotFoundError)]:
+    for path, error in [("a/file", FileExistsError), ("dangling/x", NotADirectoryError)]:
         with pytest.raises(error):
             call("mkdir", path, recursive=True)
     call("rename", "a/file", "a/a")

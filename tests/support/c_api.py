@@ -27,6 +27,9 @@ SIGNATURES = {
     "backend_fd": (c_int, LOOP),
     "backend_timeout": (c_int, LOOP, POINTER(c_int)),
     **dict.fromkeys(["step", "wake"], (c_int, LOOP)),
+    **dict.fromkeys(["on_close", "off_close"], (c_int, LOOP, CALLBACK, c_void_p)),
+    "new_future": (py_object, LOOP),
+    "on_cancel": (c_int, LOOP, py_object, CALLBACK, c_void_p),
 }
 
 

@@ -75,6 +75,8 @@ class BuildExtensions(build_ext):
             for release, tree in trees.items():
                 library = ensure_library(release, tree, _cache(), self._profile.shared_flags)
                 _place(library, package / "uv/libs" / f"libuv-{release.version}.so")
+                if release is next(iter(trees)):  # hosts that link it ask for its soname
+                    _place(library, package / "uv/libs" / f"libpylibuv-uv-{release.version}.so")
                 for licence in tree.glob("LICENSE*"):
                     _place(licence, package / "uv/libs" / f"{licence.name}-{release.version}")
 

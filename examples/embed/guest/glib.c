@@ -35,7 +35,8 @@ static gboolean start_chatter(gpointer data) {
 }
 
 int main(void) {
-    Py_InitializeEx(0);
+    if (pylibuv_initialize_python() != 0)
+        return 1;
     chatter = require(PyImport_ImportModule("chatter"));
     PyObject* uv_loop = require(PyObject_CallMethod(chatter, "make_loop", NULL));
     pylibuv_loop* loop = pylibuv_join(uv_loop);

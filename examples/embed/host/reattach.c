@@ -28,7 +28,8 @@ static int one_round(PyObject* visitor) {
 
 int main(int argc, char** argv) {
     int rounds = argc > 1 ? atoi(argv[1]) : 1, status = 0;
-    Py_Initialize();
+    if (pylibuv_initialize_python() != 0)
+        return 1;
     PyObject* visitor = PyImport_ImportModule("visitor");
     if (visitor == NULL) {
         PyErr_Print();

@@ -141,7 +141,8 @@ static void start_serving(uv_loop_t* loop, int port) {
 }
 
 static int start_python(uv_loop_t* loop) {
-    Py_InitializeEx(0); /* signals are the host's */
+    if (pylibuv_initialize_python() != 0)
+        exit(1);
 #ifdef STATIC_LIBUV
     static const pylibuv_uv_table table = PYLIBUV_UV_TABLE_INIT;
     python = pylibuv_attach(loop, &table);

@@ -4,15 +4,16 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from pylibuv import uv as _uv  # noqa: F401 (first, since it refuses a second interpreter)
 from pylibuv.aio import _stdlib
-from pylibuv.aio._hosted import attach, detach
+from pylibuv.aio._hosted import attach, detach, unref
 from pylibuv.aio._loop import Loop
 
 if TYPE_CHECKING:
     from pylibuv.aio._policy import EventLoopPolicy as EventLoopPolicy
 
 # EventLoopPolicy is left out: a star import would define it, which warns from Python 3.14.
-__all__ = ["Loop", "attach", "detach", "install", "new_event_loop", "run"]
+__all__ = ["Loop", "attach", "detach", "install", "new_event_loop", "run", "unref"]
 
 _Result = TypeVar("_Result")
 

@@ -3,6 +3,7 @@
 import asyncio
 import sys
 import threading
+import weakref
 from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any, NoReturn, TypeVar, TypeVarTuple
@@ -16,6 +17,12 @@ _Result = TypeVar("_Result")
 
 # A task that keeps yielding after its cancellation must not hold the host for ever.
 _MOST_TURNS_TO_UNWIND = 1000
+# Nothing tells us that a thread has ended.
+_SECONDS_BETWEEN_LOOKS = 0.1
+# The jobs of these hold the loop themselves, or they never wake a task.
+_KNOWN_THREADS = ("asyncio_", "asyncio-lookup", "asyncio-waitpid", "pylibuv ")
+
+_unrefed_tasks: "weakref.WeakSet[asyncio.Task[Any]]" = weakref.WeakSet()
 
 
 class AttachedLoop(Loop):
@@ -23,6 +30,8 @@ class AttachedLoop(Loop):
 
     def __init__(self, uv_loop: uv.Loop) -> None:
         self._detach_wanted = False
+        self._next_look: asyncio.TimerHandle | None = None
+        self._unfinished: Callable[[], asyncio.Task[Any] | None] = lambda: None
         self._earlier_hooks = sys.get_asyncgen_hooks()
         self._attached = True
         self._start_on(uv_loop)
@@ -75,11 +84,39 @@ class AttachedLoop(Loop):
                 self._turn()
             else:
                 super()._turn_for_host()
+            self._stay_for_threads()
         finally:
             if self._detach_wanted:
                 self._detach()
 
     # Work in another thread has no descriptor to keep the host's loop alive.
+
+    def _stay_for_threads(self) -> None:
+        """While a task is unfinished and a thread could wake it, a timer holds the loop."""
+        if self.is_closed():
+            return
+        is_wanted = _has_other_threads() and self._has_unfinished_task()
+        if is_wanted and self._next_look is None:
+            self._next_look = self.call_later(_SECONDS_BETWEEN_LOOKS, self._stop_staying)
+            self._count_real_work(1)
+        elif not is_wanted and self._next_look is not None:
+            self._stop_staying()
+        if not is_wanted and self._has_ready_handles():  # a thread's last act, since the turn
+            self._request_turn()
+
+    def _stop_staying(self) -> None:
+        if self._next_look is not None:
+            self._next_look.cancel()
+            self._next_look = None
+            self._count_real_work(-1)
+
+    def _has_unfinished_task(self) -> bool:
+        task = self._unfinished()
+        if task is None or task.done() or task in _unrefed_tasks:
+            task = next((t for t in asyncio.all_tasks(self) if t not in _unrefed_tasks), None)
+            if task is not None:
+                self._unfinished = weakref.ref(task)
+        return task is not None
 
     def run_in_executor(
         self, executor: Executor | None, func: Callable[[*_Args], _Result], *args: *_Args
@@ -95,6 +132,27 @@ class AttachedLoop(Loop):
             await super().shutdown_default_executor(*args, **options)
         finally:
             self._hold(-1)
+
+
+def _has_other_threads() -> bool:
+    if threading.active_count() == 1:
+        return False
+    return any(
+        thread is not threading.main_thread()
+        and thread.ident != threading.get_ident()
+        and not thread.name.startswith((*_KNOWN_THREADS, "Dummy-"))
+        for thread in threading.enumerate()
+    )
+
+
+def unref(task: "asyncio.Task[_Result]") -> "asyncio.Task[_Result]":
+    """Let a host's loop end although this task waits and another thread could wake it."""
+    if not asyncio.isfuture(task):
+        raise TypeError(f"task must be an asyncio task, not {type(task).__name__}")
+    _unrefed_tasks.add(task)
+    if isinstance(loop := task.get_loop(), AttachedLoop):
+        loop._request_turn()
+    return task
 
 
 def attach(uv_loop: uv.Loop) -> Loop:

@@ -171,7 +171,7 @@ class Loop(  # type: ignore[misc]
 
     def _release_uv(self) -> None:
         self.uv.exception_handler = None
-        self.uv.close()
+        self.uv._close_at_end()
 
     def _uv_closed(self) -> None:
         if not self.is_running():

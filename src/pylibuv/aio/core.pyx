@@ -203,6 +203,9 @@ cdef class LoopCore:
         with cython.critical_section(self):
             return self.ready.snapshot()
 
+    def _has_ready_handles(self):
+        return self.ready.size != 0
+
     def _timer_handles(self):
         with cython.critical_section(self):
             return self.timers.snapshot()

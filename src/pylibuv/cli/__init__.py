@@ -8,7 +8,8 @@ from pylibuv.cli._program import Program
 
 __all__ = ["main"]
 
-_COMMANDS = ("trace", "show", "compare", "bisect", "libuv", "watch")
+_COMMANDS = ("trace", "show", "compare", "bisect", "libuv", "watch", "config")
+_CONFIG_OPTIONS = ("--cflags", "--ldflags", "--embed", "--libuv", "--cmake-dir", "--pkgconfig-dir")
 
 
 def main() -> int:
@@ -45,6 +46,8 @@ def _is_command(words: list[str]) -> bool:
         return True
     if name == "watch":
         return False
+    if name == "config":
+        return bool(rest) and all(word in _CONFIG_OPTIONS for word in rest)
     if name == "libuv":
         return rest[:1] in (["list"], ["add"])
     inputs = (".json",) if name == "show" else (".py", ".pyz", ".zip")

@@ -26,6 +26,7 @@ commands (each has its own --help):
   bisect     run it on many, and name the releases that change its order
   libuv      list the releases of libuv that are here, or add more
   watch      look into a process that is already running
+  config     print what a C compiler, CMake or pkg-config needs
 
 the program:
   SCRIPT     a file, a folder or zip file with a __main__.py, or - for standard input
@@ -380,4 +381,26 @@ def parse_libuv(words: list[str]) -> argparse.Namespace:
     options = parser.parse_intermixed_args(words)
     if (options.action == "add") != bool(options.versions or options.all):
         parser.error("add takes versions or --all, and list takes nothing")
+    return options
+
+
+def parse_config(words: list[str]) -> argparse.Namespace:
+    parser = Parser(
+        "pylibuv config",
+        "",
+        "Print what is needed to build C code against this pylibuv and this Python.",
+        "example:\n  cc host.c $(pylibuv config --cflags --ldflags --embed) -luv",
+    )
+    for name, meaning in {
+        "--cflags": "the compiler's flags",
+        "--ldflags": "the linker's flags; an extension needs none",
+        "--embed": "for a host: link Python too",
+        "--libuv": "for a host with no libuv of its own: use the bundled one",
+        "--cmake-dir": "the value for pylibuv_DIR",
+        "--pkgconfig-dir": "the folder for PKG_CONFIG_PATH",
+    }.items():
+        parser.add(name, action="store_true", help=meaning)
+    options = parser.parse_args(words)
+    if not any(vars(options).values()):
+        parser.error("say what to print, such as --cflags")
     return options

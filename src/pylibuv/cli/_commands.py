@@ -1,4 +1,4 @@
-"""`pylibuv trace`, `show`, `compare`, `bisect`, `libuv` and `watch`."""
+"""`pylibuv trace`, `show`, `compare`, `bisect`, `libuv`, `watch` and `config`."""
 
 import gc
 import json
@@ -8,7 +8,14 @@ import shutil
 
 from pylibuv import trace
 from pylibuv.cli import _libuvs
-from pylibuv.cli._arguments import parse_compare, parse_libuv, parse_show, parse_trace, parse_watch
+from pylibuv.cli._arguments import (
+    parse_compare,
+    parse_config,
+    parse_libuv,
+    parse_show,
+    parse_trace,
+    parse_watch,
+)
 from pylibuv.cli._exec import switch_on
 from pylibuv.cli._foreground import run_traced
 from pylibuv.cli._launch import TROUBLE, Options, Trouble, cannot_run
@@ -28,7 +35,7 @@ def run(name: str, words: list[str]) -> int:
             from pylibuv.cli._watch import watch
 
             return watch(parse_watch(words, DEFAULT_LIMIT))
-        return {"trace": _trace, "show": _show, "libuv": _libuv}[name](words)
+        return {"trace": _trace, "show": _show, "libuv": _libuv, "config": _config}[name](words)
     except (OSError, ValueError, trace.CompareError) as error:
         raise Trouble(error) from None
     except KeyboardInterrupt:
@@ -130,3 +137,20 @@ def _libuv(words: list[str]) -> int:
     if options.action == "list":
         return _libuvs.list_releases()
     return _libuvs.add_releases(options.versions, options.all)
+
+
+def _config(words: list[str]) -> int:
+    from pylibuv.embed import _config as config
+
+    options, flags = parse_config(words), []
+    if options.cmake_dir or options.pkgconfig_dir:
+        print(config.build_files())
+        return 0
+    wants_all = not (options.cflags or options.ldflags)
+    if options.cflags or wants_all:
+        flags += config.compile_flags(options.libuv)
+    if options.ldflags or wants_all:
+        flags += config.python_link_flags() if options.embed else []
+        flags += config.libuv_link_flags() if options.libuv else []
+    print(shlex.join(flags))
+    return 0

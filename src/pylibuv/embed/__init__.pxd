@@ -25,6 +25,7 @@ cdef extern from "pylibuv.h":
 
     ctypedef void (*pylibuv_cb)(pylibuv_loop* loop, void* data, int status) noexcept nogil
 
+    int pylibuv_initialize_python() noexcept nogil
     const pylibuv_api* pylibuv_import() except NULL
     pylibuv_loop* pylibuv_join(object loop) except NULL
     pylibuv_loop* pylibuv_attach(uv_loop_t* raw, const pylibuv_uv_table* table) except NULL
@@ -46,6 +47,13 @@ cdef extern from "pylibuv.h":
     object pylibuv_new_promise(pylibuv_loop* loop)
     int pylibuv_resolve(pylibuv_loop* loop, object target, object value) except -1
     int pylibuv_reject(pylibuv_loop* loop, object target, object exception) except -1
+
+    int pylibuv_on_close(pylibuv_loop* loop, pylibuv_cb callback, void* data) except -1
+    int pylibuv_off_close(pylibuv_loop* loop, pylibuv_cb callback, void* data) except -1
+    object pylibuv_new_future(pylibuv_loop* loop)
+    int pylibuv_on_cancel(
+        pylibuv_loop* loop, object target, pylibuv_cb callback, void* data
+    ) except -1
 
     int pylibuv_backend_fd(pylibuv_loop* loop) except -1
     int pylibuv_backend_timeout(pylibuv_loop* loop, int* milliseconds) except -1

@@ -1,4 +1,6 @@
 # The capsule that pylibuv_import() reads.
+import sys
+
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_New
 
@@ -30,8 +32,13 @@ cdef extern from "entries.h":
         int (*backend_timeout)(pylibuv_loop*, int*) except -1
         int (*step)(pylibuv_loop*) except -1
         int (*wake)(pylibuv_loop*) except -1
+        int (*on_close)(pylibuv_loop*, pylibuv_cb, void*) except -1
+        int (*off_close)(pylibuv_loop*, pylibuv_cb, void*) except -1
+        object (*new_future)(pylibuv_loop*)
+        int (*on_cancel)(pylibuv_loop*, PyObject*, pylibuv_cb, void*) except -1
 
     Implementation with_gil
+    int watch_interpreter(module) except -1
 
 with_gil.join = join
 with_gil.attach = attach
@@ -53,5 +60,10 @@ with_gil.backend_fd = backend_fd
 with_gil.backend_timeout = backend_timeout
 with_gil.step = step
 with_gil.wake = wake
+with_gil.on_close = on_close
+with_gil.off_close = off_close
+with_gil.new_future = new_future
+with_gil.on_cancel = on_cancel
 
+watch_interpreter(sys.modules[__name__])
 api = PyCapsule_New(<void*>&entries, PYLIBUV_CAPSULE_NAME, NULL)

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "../uv/interpreter.h"
 #include "pylibuv.h"
 
 /* What a pylibuv_scope really holds. */
@@ -25,7 +26,7 @@ static void finish_entry(PyGILState_STATE gil, int failed) {
 
 #define ENTRY(name, result_type, failure, parameters, arguments) \
     static result_type name##_entry parameters { \
-        if (!Py_IsInitialized()) \
+        if (!python_is_alive()) \
             return failure; \
         PyGILState_STATE gil = PyGILState_Ensure(); \
         result_type result = with_gil.name arguments; \
@@ -55,9 +56,14 @@ PLAIN_ENTRY(backend_fd)
 ENTRY(backend_timeout, int, -1, (pylibuv_loop * loop, int* milliseconds), (loop, milliseconds))
 PLAIN_ENTRY(step)
 PLAIN_ENTRY(wake)
+QUEUE_ENTRY(on_close)
+QUEUE_ENTRY(off_close)
+ENTRY(new_future, PyObject*, NULL, (pylibuv_loop * loop), (loop))
+ENTRY(on_cancel, int, -1, (pylibuv_loop * loop, PyObject * of, pylibuv_cb cb, void* data),
+      (loop, of, cb, data))
 
 static int enter_scope_entry(pylibuv_loop* loop, pylibuv_scope* scope) {
-    if (!Py_IsInitialized())
+    if (!python_is_alive())
         return -1;
     PyGILState_STATE gil = PyGILState_Ensure();
     if (with_gil.enter_scope(loop, scope) < 0) {
@@ -100,6 +106,10 @@ static const pylibuv_api entries = {
     .backend_timeout = backend_timeout_entry,
     .step = step_entry,
     .wake = wake_entry,
+    .on_close = on_close_entry,
+    .off_close = off_close_entry,
+    .new_future = new_future_entry,
+    .on_cancel = on_cancel_entry,
 };
 
 #endif

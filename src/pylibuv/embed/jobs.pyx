@@ -13,6 +13,8 @@ cdef class Job:
     cdef Link link
     cdef pylibuv_cb callback
     cdef void* data
+    cdef bint is_hook  # if the loop closes first, it is called while C can still use the loop
+    cdef object future
 
     def __call__(self):
         self.finish(0)
@@ -20,11 +22,25 @@ cdef class Job:
     def __repr__(self):
         return f"<C callback {<size_t><void*>self.callback:#x}>"
 
+    def future_is_done(self, future):
+        self.wait_is_over(future.cancelled())
+
+    def wait_is_over(self, bint was_cancelled):
+        self.finish(UV_ECANCELED if was_cancelled else 0)
+
+    cdef int give_up(self) except -1:
+        is_settled = self.future is not None and self.future.done() and not self.future.cancelled()
+        return self.finish(0 if is_settled else UV_ECANCELED)
+
+    cdef void forget(self) noexcept:
+        if self.link is not None:
+            self.link.jobs.pop(self, None)
+        self.link = self.future = None
+
     cdef int finish(self, int status) except -1:
         cdef Link link = self.link
         if link is not None:
-            self.link = None
-            del link.jobs[self]
+            self.forget()
             self.callback(&link.box.loop, self.data, status)
             raise_if_set()
         return 0
@@ -41,18 +57,28 @@ cdef object node_layer():
     return node_module
 
 
-cdef int enqueue(queue_on, pylibuv_loop* loop, pylibuv_cb callback, void* data) except -1:
+cdef Job new_job(Link link, pylibuv_cb callback, void* data):
     if callback == NULL:
         raise TypeError("the callback must not be NULL")
-    cdef Link link = link_of(loop)
     claim(link.loop)
     cdef Job job = Job.__new__(Job)
     job.callback = callback
     job.data = data
-    queue_on(link.loop, job)
+    return job
+
+
+cdef int keep_job(Link link, Job job) except -1:
+    """From here on its callback is sure to be called."""
     link.jobs[job] = None
     job.link = link
     return 0
+
+
+cdef int enqueue(queue_on, pylibuv_loop* loop, pylibuv_cb callback, void* data) except -1:
+    cdef Link link = link_of(loop)
+    cdef Job job = new_job(link, callback, data)
+    queue_on(link.loop, job)
+    return keep_job(link, job)
 
 
 cdef int next_tick(pylibuv_loop* loop, pylibuv_cb callback, void* data) except -1:

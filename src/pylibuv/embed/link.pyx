@@ -8,7 +8,7 @@ from cpython.ref cimport Py_DECREF, Py_INCREF
 
 from pylibuv.embed cimport pylibuv_api, pylibuv_cb, pylibuv_loop
 from pylibuv.uv._libuv cimport pylibuv_uv_table, uv_loop_t
-from pylibuv.uv._uv cimport LOOP_OPEN, Handle, Loop, borrow_loop, running_loop
+from pylibuv.uv._uv cimport LOOP_OPEN, Handle, Loop, borrow_loop, report_unraisable, running_loop
 
 
 cdef extern from "mailbox.h" nogil:
@@ -44,16 +44,28 @@ cdef class Link(Handle):
     cdef mailbox box
     cdef Py_ssize_t holds
     cdef dict jobs  # those still queued, as an ordered set
+    cdef dict close_hooks  # lists of those jobs, by callback and data
     cdef Guest guest
 
     def __init__(self, Loop loop):
-        self.jobs = {}
+        self.jobs, self.close_hooks = {}, {}
         cdef uv_loop_t* raw = <uv_loop_t*><size_t>loop.pointer  # which marks the loop as lent
         cdef mailbox_bell* bell = <mailbox_bell*>self.allocate(loop, sizeof(mailbox_bell))
         self.box.loop = pylibuv_loop(&entries, raw, loop.api, <PyObject*>loop)
         self.box.link = <void*>self
         self.opened(open_mailbox(&self.box, bell))
         self.make_internal()
+        loop.before_close = self._call_hooks
+
+    def _call_hooks(self):
+        cdef Job job
+        self.close_hooks.clear()
+        for job in list(self.jobs):
+            try:
+                if job.is_hook:
+                    job.give_up()
+            except BaseException as error:
+                report_unraisable(error)
 
     cdef int shut(self) except -1:
         seal_mailbox(&self.box)
@@ -61,7 +73,8 @@ cdef class Link(Handle):
 
     cdef int closing(self) except -1:
         cdef Job job
-        self.guest = None
+        self.guest = self.loop.before_close = None
+        self.close_hooks.clear()
         for job in list(self.jobs):
             try:
                 job.finish(UV_ECANCELED)
@@ -87,9 +100,12 @@ cdef pylibuv_loop* new_reference(Loop loop) except NULL:
 cdef Loop current_loop():
     if running_loop() is not None:
         return running_loop()
-    # A loop that is attached counts as running between its callbacks too.
-    asyncio = sys.modules.get("asyncio")
-    loop = None if asyncio is None else getattr(asyncio._get_running_loop(), "uv", None)
+    if "pylibuv.node._sched" in sys.modules:
+        loop = node_layer()._loop_between_callbacks()
+    else:
+        # A loop that is attached counts as running between its callbacks too.
+        asyncio = sys.modules.get("asyncio")
+        loop = None if asyncio is None else getattr(asyncio._get_running_loop(), "uv", None)
     if loop is None:
         raise RuntimeError("no pylibuv loop is running in this thread")
     return loop

@@ -1,6 +1,6 @@
 /* pylibuv's C API: one libuv loop, shared between C and Python. C11 or C++17.
  *
- * Include this first, as you would Python.h. There is nothing to link against. The API only grows:
+ * Include this first, as you would Python.h. `pylibuv config` prints the flags. The API only grows:
  * what was compiled with this header works with every later pylibuv.
  *
  * Threads. "The loop's thread" is the one that runs the loop, or any one thread while nothing does.
@@ -18,12 +18,16 @@
 
 #include "pylibuv_table.h"
 
+#if !defined(Py_LIMITED_API) && !defined(_WIN32)
+#include <dlfcn.h>
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* Goes up by one with each release that adds to the API. */
-#define PYLIBUV_API_VERSION 1
+#define PYLIBUV_API_VERSION 2
 
 #define PYLIBUV_CAPSULE_NAME "pylibuv.embed._capi.api"
 
@@ -81,7 +85,49 @@ struct pylibuv_api {
     int (*backend_timeout)(pylibuv_loop* loop, int* milliseconds);
     int (*step)(pylibuv_loop* loop);
     int (*wake)(pylibuv_loop* loop);
+
+    /* Version 2 */
+    int (*on_close)(pylibuv_loop* loop, pylibuv_cb callback, void* data);
+    int (*off_close)(pylibuv_loop* loop, pylibuv_cb callback, void* data);
+    PyObject* (*new_future)(pylibuv_loop* loop);
+    int (*on_cancel)(pylibuv_loop* loop, PyObject* target, pylibuv_cb callback, void* data);
 };
+
+#ifndef Py_LIMITED_API
+/* In place of Py_Initialize: starts the Python and the environment whose `pylibuv config` gave the
+ * compiler's flags, whichever is activated. It leaves the host's signals and stdio alone, and works
+ * in a plug-in that was loaded with RTLD_LOCAL. Returns 0 with the GIL held, or -1 after a message
+ * on stderr. If Python is running already, it does nothing.
+ * Owner: the host may call Py_FinalizeEx, once. Thread: any; that is then Python's main thread. */
+static inline int pylibuv_initialize_python(void) {
+    if (Py_IsInitialized())
+        return 0;
+#ifdef PYLIBUV_PYTHON
+    static const unsigned char executable[] = {PYLIBUV_PYTHON, 0};
+    PyConfig config;
+    PyStatus status;
+#ifndef _WIN32
+    /* Extension modules look for Python's functions among the process's global symbols. */
+    Dl_info python;
+    if (dladdr(Py_GetVersion(), &python) != 0)
+        dlopen(python.dli_fname, RTLD_NOW | RTLD_GLOBAL | RTLD_NOLOAD);
+#endif
+    PyConfig_InitPythonConfig(&config);
+    config.install_signal_handlers = config.configure_c_stdio = config.parse_argv = 0;
+    status = PyConfig_SetBytesString(&config, &config.executable, (const char*)executable);
+    if (!PyStatus_Exception(status))
+        status = Py_InitializeFromConfig(&config);
+    PyConfig_Clear(&config);
+    if (!PyStatus_Exception(status))
+        return 0;
+    fprintf(stderr, "pylibuv: cannot start %s: %s\n", executable,
+            status.err_msg == NULL ? "it exited" : status.err_msg);
+#else
+    fputs("pylibuv: compile with `pylibuv config --cflags`, which names the Python\n", stderr);
+#endif
+    return -1;
+}
+#endif
 
 /* Imports pylibuv. Fails with ImportError if its API is older than this header's, so an extension
  * should call this from its init function. pylibuv_join and pylibuv_attach call it too.
@@ -90,6 +136,16 @@ static inline const pylibuv_api* pylibuv_import(void) {
     const pylibuv_api* api = NULL;
     if (!Py_IsInitialized())
         return NULL;
+#if !defined(Py_LIMITED_API) && PY_VERSION_HEX < 0x030C0000
+    /* There the call below would wait for the GIL that this thread holds. */
+    PyThreadState* state = _PyThreadState_UncheckedGet();
+    if (PyInterpreterState_Head() != PyInterpreterState_Main() && state != NULL
+        && state->thread_id == PyThread_get_thread_ident()
+        && state->interp != PyInterpreterState_Main()) {
+        PyErr_SetString(PyExc_ImportError, "pylibuv does not work in a sub-interpreter");
+        return NULL;
+    }
+#endif
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject* module = PyImport_ImportModule("pylibuv.embed._capi");
     PyObject* capsule = module == NULL ? NULL : PyObject_GetAttrString(module, "api");
@@ -113,7 +169,8 @@ static inline const pylibuv_api* pylibuv_import(void) {
 /* ---- Getting a loop, and giving it up ---- */
 
 /* Joins a loop that Python has: a pylibuv.uv.Loop, a pylibuv.Loop, or with NULL or None the one
- * that is running in this thread. Handles that you start on it are yours to close before it closes.
+ * that node.current_loop() gives. Handles that you start on it are yours to close before it closes;
+ * see pylibuv_on_close.
  * Owner: `loop` is borrowed; the caller releases the result. Thread: the loop's. */
 static inline pylibuv_loop* pylibuv_join(PyObject* loop) {
     const pylibuv_api* api = pylibuv_import();
@@ -216,6 +273,41 @@ static inline int pylibuv_resolve(pylibuv_loop* loop, PyObject* target, PyObject
  * Owner: both are borrowed. Thread: the loop's. */
 static inline int pylibuv_reject(pylibuv_loop* loop, PyObject* target, PyObject* exception) {
     return loop->api->reject(loop, target, exception);
+}
+
+/* ---- Endings ----
+ * These callbacks run with the GIL. When the loop is closing, `loop->raw` is still valid in them, and
+ * the close callbacks of the handles that they close will be called. */
+
+/* Calls `callback`, with UV_ECANCELED, as the loop begins to close or is detached.
+ * Owner: see pylibuv_cb; after a failure the callback is never called. Thread: the loop's. */
+static inline int pylibuv_on_close(pylibuv_loop* loop, pylibuv_cb callback, void* data) {
+    return loop->api->on_close(loop, callback, data);
+}
+
+/* Takes back one pylibuv_on_close with these arguments, if there is one.
+ * Owner: `data` is the caller's again. Thread: the loop's. */
+static inline int pylibuv_off_close(pylibuv_loop* loop, pylibuv_cb callback, void* data) {
+    return loop->api->off_close(loop, callback, data);
+}
+
+/* Makes a pending asyncio future, which a task's cancellation cancels. Fails unless an asyncio loop
+ * is on this loop.
+ * Owner: the caller gets a new reference. Thread: the loop's. */
+static inline PyObject* pylibuv_new_future(pylibuv_loop* loop) {
+    return loop->api->new_future(loop);
+}
+
+/* Calls `callback` when the wait for `target` is over, and never from inside this call or
+ * pylibuv_resolve. The status is 0 if it was settled. It is UV_ECANCELED if the future was cancelled,
+ * if every task that awaited the promise was and it has no other handler, or if the loop is closing.
+ * So this is the one place to stop an operation and free it. A promise must be one of
+ * pylibuv_new_promise.
+ * Owner: see pylibuv_cb; `target` is borrowed. Thread: the loop's. */
+static inline int pylibuv_on_cancel(
+    pylibuv_loop* loop, PyObject* target, pylibuv_cb callback, void* data
+) {
+    return loop->api->on_cancel(loop, target, callback, data);
 }
 
 /* ---- Inside a foreign event loop ----

@@ -2,6 +2,7 @@
 
 # Not on first use: a slow import in mid-script would make timers due, and change the order.
 from pylibuv.node import fs, net
+from pylibuv.node._abort import AbortController, AbortError, AbortSignal
 from pylibuv.node._async import async_function
 from pylibuv.node._events import EventEmitter
 from pylibuv.node._process import process
@@ -25,9 +26,13 @@ from pylibuv.node._sched import (
     set_timeout,
     sleep,
 )
+from pylibuv.node._waits import interval, once
 from pylibuv.node._workers import run_in_worker
 
 __all__ = [
+    "AbortController",
+    "AbortError",
+    "AbortSignal",
     "EventEmitter",
     "Immediate",
     "Outcome",
@@ -42,8 +47,10 @@ __all__ = [
     "detach",
     "fs",
     "immediate",
+    "interval",
     "net",
     "next_tick",
+    "once",
     "process",
     "queue_microtask",
     "run",

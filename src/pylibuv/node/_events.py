@@ -8,12 +8,12 @@ Listener = Callable[..., object]
 
 
 class _Entry:
-    __slots__ = ("listener", "once", "spent")
+    __slots__ = ("listener", "once", "removed", "spent")
 
     def __init__(self, listener: Listener, once: bool) -> None:
         self.listener = listener
         self.once = once
-        self.spent = False
+        self.spent = self.removed = False
 
 
 class EventEmitter:
@@ -46,10 +46,10 @@ class EventEmitter:
 
     def remove_all_listeners(self, event: Hashable = None) -> Self:
         """Remove the listeners of `event`, or of every event."""
-        if event is None:
-            self._entries.clear()
-        else:
-            self._entries.pop(event, None)
+        for each in list(self._entries) if event is None else [event]:
+            for entry in self._entries.pop(each, ()):
+                entry.removed = True
+            self._listeners_changed(each)
         return self
 
     def listeners(self, event: Hashable) -> list[Listener]:
@@ -86,6 +86,7 @@ class EventEmitter:
             raise TypeError(f"the listener must be callable, not {type(listener).__name__}")
         entries = self._entries.setdefault(event, [])
         entries.insert(0 if first else len(entries), _Entry(listener, once))
+        self._listeners_changed(event)
         self._listener_added(event)
         return self
 
@@ -95,8 +96,13 @@ class EventEmitter:
             del entries[-1 if entries[-1] is entry else entries.index(entry)]
         except (IndexError, ValueError):
             return  # a listener removed it during this `emit`
+        entry.removed = True
         if not entries:
             del self._entries[event]
+        self._listeners_changed(event)
+
+    def _listeners_changed(self, event: Hashable) -> None:
+        """For subclasses that act when they gain or lose one."""
 
     def _listener_added(self, event: Hashable) -> None:
         """For subclasses that act when they gain a listener."""

@@ -3,13 +3,11 @@
 import sys
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 from pylibuv import uv
-from pylibuv.node._sched import Promise, Scheduler
-
-if TYPE_CHECKING:
-    import asyncio
+from pylibuv.node._sched import Scheduler
 
 
 class Inbox:
@@ -18,7 +16,7 @@ class Inbox:
     def __init__(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
         self._expected = 0
-        self._arrived: deque[tuple[Callable[[Any], None], Any]] = deque()
+        self._arrived: deque[Callable[[], object]] = deque()
         self._bell = uv.Async(scheduler.loop, self._deliver)
         scheduler.hide(self._bell)
 
@@ -27,14 +25,19 @@ class Inbox:
         self._expected += 1
         self._bell.ref()
 
-        def post(future: Any) -> None:
-            self._arrived.append((finish, future))
-            try:
-                self._bell.send()
-            except RuntimeError:  # the loop has been closed
-                self._arrived.clear()
+        def arrive(future: Any) -> None:
+            self._expected -= 1
+            finish(future)
 
-        return post
+        return lambda future: self.post(partial(arrive, future))
+
+    def post(self, call: Callable[[], object]) -> None:
+        """From any thread. The loop does not stay alive for it."""
+        self._arrived.append(call)
+        try:
+            self._bell.send()
+        except RuntimeError:  # the loop has been closed
+            self._arrived.clear()
 
     def close(self) -> None:
         if not self._bell.closed and not self._scheduler.loop.closed:
@@ -42,9 +45,7 @@ class Inbox:
 
     def _deliver(self, bell: uv.Async) -> None:
         for _ in range(len(self._arrived)):
-            finish, future = self._arrived.popleft()
-            self._expected -= 1
-            finish(future)
+            self._arrived.popleft()()
         if not self._expected:
             bell.unref()
 
@@ -76,38 +77,18 @@ def follow_future(
         elif getattr(owner, "uv", None) is scheduler.loop:
             future.add_done_callback(finish)
         else:
-            owner.call_soon_threadsafe(future.add_done_callback, _inbox(scheduler).expect(finish))
+            owner.call_soon_threadsafe(future.add_done_callback, inbox_of(scheduler).expect(finish))
     elif concurrent is not None and isinstance(future, concurrent.Future):
         if future.done():
             finish(future)
         else:
-            future.add_done_callback(_inbox(scheduler).expect(finish))
+            future.add_done_callback(inbox_of(scheduler).expect(finish))
     else:
         return False
     return True
 
 
-def _inbox(scheduler: Scheduler) -> Inbox:
+def inbox_of(scheduler: Scheduler) -> Inbox:
     if scheduler.inbox is None:
         scheduler.inbox = Inbox(scheduler)
     return scheduler.inbox
-
-
-def future_that_waits_for(promise: Promise[Any]) -> "asyncio.Future[None]":
-    """A future of the running asyncio loop that is done once `promise` has settled."""
-    import asyncio
-
-    loop = asyncio.get_running_loop()
-    future: asyncio.Future[None] = loop.create_future()
-
-    def wake(_: object) -> None:
-        if not future.done():
-            future.set_result(None)
-
-    try:
-        if not isinstance(getattr(loop, "uv", None), uv.Loop):
-            raise RuntimeError("a task can await a Promise only on a pylibuv loop; use pylibuv.run")
-        promise.then(wake, wake)
-    except RuntimeError as error:
-        future.set_exception(error)
-    return future

@@ -5,15 +5,22 @@ from collections.abc import Hashable
 from typing import NoReturn
 
 from pylibuv.node._events import EventEmitter, _Entry
+from pylibuv.node._process_events import warn_if_misspelt
 from pylibuv.node._sched import current_scheduler
 
 
 class Process(EventEmitter):
-    """Emits before_exit, exit, uncaught_exception, unhandled_rejection and rejection_handled."""
+    """Emits signals, and the events of the program's life, such as exit and uncaught_exception."""
 
     @property
     def _entries(self) -> dict[Hashable, list[_Entry]]:
         return current_scheduler().events._entries
+
+    def _listeners_changed(self, event: Hashable) -> None:
+        current_scheduler().events._listeners_changed(event)
+
+    def _listener_added(self, event: Hashable) -> None:
+        warn_if_misspelt(event)
 
     @property
     def exit_code(self) -> int | None:

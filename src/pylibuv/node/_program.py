@@ -141,6 +141,7 @@ def _raise(error: BaseException) -> NoReturn:
 
 
 def _spin(scheduler: Scheduler) -> None:
+    is_closing_generators = False
     while scheduler.attached:
         try:
             if scheduler.run_loop():
@@ -150,9 +151,13 @@ def _spin(scheduler: Scheduler) -> None:
                 raise
             scheduler.run_listeners(partial(_raise, error))  # it came from a signal handler
             continue
-        _emit(scheduler, "before_exit")
+        if not is_closing_generators:  # which Node does not do
+            _emit(scheduler, "before_exit")
         if not scheduler.loop.alive:
-            return
+            generators = scheduler.generators
+            is_closing_generators = generators is not None and generators.close_the_rest()
+            if not is_closing_generators:
+                return
 
 
 def _emit(scheduler: Scheduler, event: str) -> None:

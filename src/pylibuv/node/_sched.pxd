@@ -108,6 +108,7 @@ cdef class Scheduler(Drain):
     cdef Py_ssize_t refed_immediates
 
     cdef readonly object events  # the emitter behind `node.process`
+    cdef readonly object generators  # closes async generators that are dropped
     cdef public object inbox  # for futures that finish on other threads
     cdef public object exit_code
     cdef public bint drains_by_phase

@@ -58,13 +58,14 @@ cdef class Awaiter:
         return modules["asyncio"].get_running_loop()
 
     def add_done_callback(self, callback, *, context=None):
-        from pylibuv.node._futures import future_that_waits_for
-
         self.future = future_that_waits_for(self.promise)
         self.future.add_done_callback(callback, context=context)
 
     def cancel(self, msg=None):
-        return self.future is not None and self.future.cancel(msg)
+        if self.future is None or not self.future.cancel(msg):
+            return False
+        note_wait_cancelled(self.promise)
+        return True
 
 
 cdef PyObject* advance(PyObject* awaiter) noexcept:

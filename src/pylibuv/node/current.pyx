@@ -1,16 +1,18 @@
 # Which scheduler a call such as `next_tick` means.
 #
 # In a callback it is that of the running loop, attached on first use. Elsewhere it is the one that
-# the thread attached last, or else an implicit one on a loop of its own, for `node.run` to run. If
-# another loop needs a scheduler first, it gets that one, with all that was queued.
+# the thread attached last, or that of an attached asyncio loop, or else an implicit one on a loop
+# of its own, for `node.run` to run. If another loop needs a scheduler first, it gets that one,
+# with all that was queued.
 import os
+import sys
 import threading
 import warnings
 import weakref
 
 from cpython.object cimport PyObject
 
-from pylibuv.uv._uv cimport LOOP_OPEN, Handle, Loop, borrow_running_loop, running_loop
+from pylibuv.uv._uv cimport Loop, borrow_running_loop, close_quietly as close_loop, running_loop
 
 
 class _ThreadDefaults(threading.local):
@@ -39,13 +41,37 @@ cdef inline Scheduler current():
 cdef Scheduler find_current(Loop running):
     if running is not None and not running.inherited():
         return scheduler_of(running)
-    cdef Scheduler scheduler = default_scheduler()
+    cdef Scheduler scheduler = scheduler_between_callbacks()
     if scheduler is None:
         scheduler = new_scheduler(Loop())
         scheduler.movable = True
         defaults.implicit = _ImplicitScheduler(scheduler)
     scheduler.loop.check()
     return scheduler
+
+
+cdef Scheduler scheduler_between_callbacks():
+    cdef Scheduler scheduler = default_scheduler()
+    cdef Loop loop = None if scheduler is defaults.chosen is not None else attached_asyncio_loop()
+    return scheduler if loop is None else scheduler_of(loop)
+
+
+cdef Loop attached_asyncio_loop():
+    asyncio = sys.modules.get("asyncio")
+    get_running_loop = getattr(asyncio, "_get_running_loop", None)
+    loop = get_running_loop and getattr(get_running_loop(), "uv", None)
+    if not isinstance(loop, Loop) or loop.closed or (<Loop>loop).inherited():
+        return None
+    return loop
+
+
+def _loop_between_callbacks():
+    """What `current_loop` gives there, or None where it would make a loop."""
+    cdef Scheduler scheduler = scheduler_between_callbacks()
+    if scheduler is None:
+        return None
+    scheduler.movable = False
+    return scheduler.loop
 
 
 cdef Scheduler default_scheduler():
@@ -61,6 +87,9 @@ cdef Scheduler implicit_scheduler():
 cdef Scheduler new_scheduler(Loop loop):
     cdef Scheduler scheduler = Scheduler(loop)
     open_handles(scheduler, loop)
+    from pylibuv.node._generators import GeneratorKeeper
+
+    scheduler.generators = GeneratorKeeper(scheduler)
     return scheduler
 
 
@@ -129,14 +158,7 @@ def scheduler_to_run():
 
 def close_quietly(Loop loop not None):
     """Close a loop and the handles left on it, with no callback and no warning."""
-    cdef Handle handle
-    if loop.state == LOOP_OPEN and not loop.inherited():
-        loop.check()
-        loop.halted = True
-        for handle in list(loop.handles.values()):
-            if handle.is_open and not handle.internal:
-                handle.shut()
-    loop.close()
+    close_loop(loop)
 
 
 def _close_implicit(Scheduler scheduler not None):

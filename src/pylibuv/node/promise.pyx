@@ -69,6 +69,37 @@ cdef class Promise:
         check_callback(on_settled)
         return derive(self, Cleanup(on_settled, True), Cleanup(on_settled, False))
 
+    # As much of a future as `asyncio.wait` and the code after it need.
+
+    def done(self):
+        """Whether it has settled."""
+        return self.state != PENDING
+
+    def cancelled(self):
+        """Always false: a promise cannot be cancelled."""
+        return False
+
+    def result(self):
+        """The value. Raises the reason, or `asyncio.InvalidStateError` while it is pending."""
+        outcome = settled_outcome(self)
+        if self.state == REJECTED:
+            raise outcome
+        return outcome
+
+    def exception(self):
+        """The reason, or None if it is fulfilled."""
+        outcome = settled_outcome(self)
+        return outcome if self.state == REJECTED else None
+
+    def add_done_callback(self, callback, /, *, context=None):
+        """Have the running asyncio loop call `callback(promise)` once it has settled."""
+        check_callback(callback)
+        add_done_callback(self, callback, context)
+
+    def remove_done_callback(self, callback, /):
+        """Undo `add_done_callback`, and return how many entries that removed."""
+        return remove_done_callback(self, callback)
+
     @staticmethod
     def reject(reason):
         """A promise that is rejected with the exception `reason`."""
@@ -164,6 +195,7 @@ def _settle(Promise promise not None, bint fulfilled, outcome):
     if not fulfilled:
         check_reason(outcome)
     settle_once(scheduler_for(promise), promise, fulfilled, outcome)
+    tell_of_end(promise, False)
 
 
 cdef tuple with_resolvers_on(Scheduler scheduler):
@@ -234,15 +266,23 @@ cdef Scheduler find_scheduler_for(Promise promise, Scheduler owner):
     return owner
 
 
-def sleep(ms=1, value=None):
-    """A promise that a timeout fulfils with `value`."""
+def sleep(ms=1, value=None, *, signal=None, bint ref=True):
+    """A promise that a timeout fulfils with `value`, unless `signal` aborts it first."""
+    if signal is not None or not ref:
+        from pylibuv.node._waits import sleep_with
+
+        return sleep_with(ms, value, signal, ref)
     promise, fulfil, _ = with_resolvers_on(current())
     new_timer(fulfil, ms, ONE_ARGUMENT, value, False)
     return promise
 
 
-def immediate(value=None):
-    """A promise that an immediate fulfils with `value`."""
+def immediate(value=None, *, signal=None, bint ref=True):
+    """A promise that an immediate fulfils with `value`, unless `signal` aborts it first."""
+    if signal is not None or not ref:
+        from pylibuv.node._waits import immediate_with
+
+        return immediate_with(value, signal, ref)
     cdef Scheduler scheduler = current()
     promise, fulfil, _ = with_resolvers_on(scheduler)
     queue_immediate(scheduler, fulfil, ONE_ARGUMENT, value)

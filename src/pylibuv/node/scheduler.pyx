@@ -8,7 +8,7 @@ from libc.stdint cimport UINT64_MAX, uintptr_t
 
 from pylibuv.uv._uv cimport Drain, Handle, Loop, enter_scope, leave_scope, swap_running_loop
 
-from pylibuv.node._events import EventEmitter
+from pylibuv.node._process_events import ProcessEvents
 
 
 @cython.final
@@ -22,7 +22,7 @@ cdef class Scheduler(Drain):
         self.stop_iteration = StopIteration()
         self.rejected = {}
         self.handled_late = deque()
-        self.events = EventEmitter()
+        self.events = ProcessEvents(self)
         self.next_expiry = UINT64_MAX
         make_empty(&self.immediates)
         make_empty(&self.batch)
@@ -117,6 +117,7 @@ cdef class Scheduler(Drain):
     def hide(self, Handle handle not None):
         """Make a new handle the layer's own: unref'd, and closed with the loop."""
         handle.check()
+        self.movable = False
         if not handle.internal:
             handle.make_internal()
 
@@ -225,6 +226,9 @@ cdef int close_scheduler(Scheduler scheduler) except -1:
     if scheduler.wake_handle.is_open:
         scheduler.wake_handle.shut()
     clear(scheduler)
+    generators, scheduler.generators = scheduler.generators, None
+    if generators is not None:
+        generators.leave()
     inbox, scheduler.inbox = scheduler.inbox, None
     if inbox is not None:
         inbox.close()

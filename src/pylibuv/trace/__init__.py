@@ -6,6 +6,7 @@ The names load on first use, since a traced program needs the recorder alone.
 import importlib
 from typing import TYPE_CHECKING
 
+from pylibuv import uv as _uv  # noqa: F401 (first, since it refuses a second interpreter)
 from pylibuv.trace import _observe  # noqa: F401 (every name needs it, so fail here if it is broken)
 
 if TYPE_CHECKING:

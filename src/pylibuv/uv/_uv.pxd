@@ -83,6 +83,7 @@ cdef class Loop:
     cdef Library library
     cdef LoopState state
     cdef readonly bint borrowed  # a host made it and calls uv_run
+    cdef bint hides_handles  # from a host that takes every handle for its own
     cdef bint lent  # its address was given out, so C code may have handles on it
     cdef unsigned long fork_count
     cdef uintptr_t owner  # the thread that used it last
@@ -107,6 +108,7 @@ cdef class Loop:
     cdef Async doorbell  # if set, rung by each use of the loop from outside a run
 
     cdef bint in_close
+    cdef object before_close  # called as `close` begins, while C can still close its handles
     cdef dict handles  # by address
     cdef dict requests  # an ordered set
     cdef object errors
@@ -215,6 +217,9 @@ cdef PyObject* swap_running_loop(PyObject* loop) noexcept
 cdef void keep_thread_state() noexcept
 # A host's loop. With no table, we look for the copy of libuv that made it.
 cdef Loop borrow_loop(uv_loop_t* raw, const pylibuv_uv_table* table)
+
+# Close a loop and its handles with no callback or warning. C's handles cannot make that fail.
+cdef int close_quietly(Loop loop) except -1
 
 cdef int require_callable(callback) except -1
 cdef void report_unraisable(error) noexcept

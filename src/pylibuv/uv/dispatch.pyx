@@ -5,7 +5,6 @@ from libc.stdint cimport uintptr_t
 
 
 cdef extern from "Python.h" nogil:
-    bint Py_IsInitialized()
     PyThreadState* PyEval_SaveThread()
     void PyEval_RestoreThread(PyThreadState*)
     PyGILState_STATE PyGILState_Ensure()
@@ -121,7 +120,7 @@ cdef void dispatch(
         else:
             turns[0] = 0
             PyEval_SaveThread()
-    elif Py_IsInitialized():
+    elif python_is_alive():
         earlier = PyGILState_Ensure()
         (<Entry><void*>deliver_in_foreign_run)(source, deliver, status, detail)
         PyGILState_Release(earlier)

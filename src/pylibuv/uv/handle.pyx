@@ -50,6 +50,8 @@ cdef class Handle(Source):
             self.raw = NULL
             self.loop.checked(status)
         self.is_open = True
+        if self.loop.hides_handles:
+            hide_from_walks(self.raw)
         self.loop.user_work += 1
         self.loop.handles[<size_t>self.raw] = self
         return 0

@@ -1,5 +1,7 @@
-/* Telling whether an address is a uv_loop_t, and which copy of libuv made it. */
+/* Telling whether an address is a uv_loop_t, and which copy of libuv and which host it has. */
+#include <dlfcn.h>
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -32,4 +34,26 @@ static const void* maker_of(const uv_loop_t* copy, const void* address) {
     if (handle->loop != address || handle->type != UV_ASYNC || copy->backend_fd < 0)
         return NULL;
     return (const void*)handle->async_cb;
+}
+
+/* Lua's luv takes the `data` field of every handle that it walks over for one of its own. */
+#ifdef __linux__
+#include <link.h>
+
+static int is_named_luv(struct dl_phdr_info* image, size_t size, void* unused) {
+    const char* name = strrchr(image->dlpi_name, '/');
+    return name != NULL && strstr(name, "luv.so") != NULL;
+}
+
+#define has_loaded_luv() dl_iterate_phdr(is_named_luv, NULL)
+#else
+#define has_loaded_luv() 0
+#endif
+
+static int host_is_luv(void) { return dlsym(RTLD_DEFAULT, "luaopen_luv") || has_loaded_luv(); }
+
+/* uv_walk skips the handles that libuv has marked as its own, such as the thread pool's. */
+static void hide_from_walks(uv_handle_t* handle) {
+    enum { INTERNAL = 0x10 };
+    handle->flags |= handle->loop->wq_async.flags & INTERNAL;
 }

@@ -6,12 +6,14 @@ from libc.errno cimport EFAULT
 from libc.stdint cimport UINTPTR_MAX, uintptr_t
 from posix.dlfcn cimport RTLD_NOW, dlclose, dlopen
 
-from pylibuv.uv._libuv cimport pylibuv_uv_table, uv_loop_t
+from pylibuv.uv._libuv cimport pylibuv_uv_table, uv_handle_t, uv_loop_t
 
 
 cdef extern from "host.h":
     int read_loop(uv_loop_t* copy, const void* address)
     const void* maker_of(const uv_loop_t* copy, const void* address)
+    bint host_is_luv()
+    void hide_from_walks(uv_handle_t* handle)
 
 cdef extern from "library.h":
     const void* image_of(const void* address)
@@ -42,6 +44,14 @@ cdef Loop settle_in(Loop loop, uv_loop_t* raw, Library library):
     # While this is open uv_loop_close says UV_EBUSY, so the host cannot free the loop under us.
     Idle(loop).make_internal()
     return loop
+
+
+cdef bint is_still_there(Loop loop) noexcept:
+    """Hidden handles do not keep the host from closing its loop."""
+    cdef uv_loop_t copy
+    return not loop.hides_handles or (
+        read_loop(&copy, loop.raw) == 0 and maker_of(&copy, loop.raw) != NULL
+    )
 
 
 cdef const void* find_maker(uv_loop_t* raw) except NULL:

@@ -113,6 +113,8 @@ cdef class Loop:
         adopt_raw_loop(self, raw, library)
         self.borrowed = self.lent = True
         self.runner = self.owner
+        self.hides_handles = host_is_luv()
+        borrowed_loops.add(self)
         Py_INCREF(self)  # until it is closed and has no handle left in the host's loop
         announce_loop(self)
         return 0
@@ -214,6 +216,14 @@ cdef class Loop:
     def close(self):
         """Close what is left on the loop, wait for its requests, and free it."""
         close_loop(self)
+
+    def _close_at_end(self):
+        """`close`, for a loop whose program has ended with a result that no error should mask."""
+        close_loop(self, True)
+
+    def hold(self):
+        """Keep the loop running until the `Hold` is released."""
+        return Hold(self)
 
     def now(self):
         """The loop's cached clock, in milliseconds."""

@@ -266,6 +266,8 @@ cdef int spawn(Loop loop, const uv_process_options_t* options) noexcept:
         sigaction(SIGCHLD, NULL, &earlier)
         status = loop.api.uv_spawn(loop.raw, process, options)
         status = status or process.pid
+        if loop.hides_handles:
+            hide_from_walks(<uv_handle_t*>process)
         loop.api.uv_close(<uv_handle_t*>process, free_raw_handle)
         sigaction(SIGCHLD, &earlier, NULL)
         pthread_sigmask(SIG_SETMASK, &mask, NULL)

@@ -8,8 +8,8 @@ from libc.stdlib cimport free
 from pylibuv.uv._libuv cimport UV_EBUSY, UV_RUN_NOWAIT, UV_RUN_ONCE, uv_handle_t
 
 
-cdef int close_loop(Loop loop) except -1:
-    cdef list left_open = shut_loop(loop)
+cdef int close_loop(Loop loop, bint may_abandon=False) except -1:
+    cdef list left_open = shut_loop(loop, may_abandon)
     if left_open:
         names = ", ".join(sorted({type(handle).__name__ for handle in left_open}))
         warnings.warn(
@@ -18,15 +18,31 @@ cdef int close_loop(Loop loop) except -1:
     return 0
 
 
-cdef list shut_loop(Loop loop):
+cdef int close_quietly(Loop loop) except -1:
+    cdef Handle handle
+    if loop.state == LOOP_OPEN and not loop.inherited():
+        loop.check()
+        loop.halted = True
+        for handle in list(loop.handles.values()):
+            if handle.is_open and not handle.internal:
+                handle.shut()
+    return close_loop(loop, True)
+
+
+cdef list shut_loop(Loop loop, bint may_abandon=False):
     """Returns the users' handles that were still open. May be called again after Ctrl-C."""
     if loop.inherited():
         loop.state = LOOP_CLOSED  # what it holds in the kernel is the parent's to close
     if loop.state == LOOP_CLOSED or loop.in_close:
         return []
-    if loop.lent and not loop.borrowed and loop.state == LOOP_OPEN:
-        require_idle(loop, "close")
-        refuse_foreign_handles(loop)
+    if loop.lent and loop.state == LOOP_OPEN:
+        require_usable(loop)
+        if not loop.borrowed:
+            require_idle(loop, "close")
+        if loop.before_close is not None:
+            loop.before_close()
+        if not (loop.borrowed or may_abandon) and loop.state == LOOP_OPEN:
+            refuse_foreign_handles(loop)
     take_ownership(loop)
     if loop.state == LOOP_CLOSED or loop.in_close:
         return []
@@ -41,7 +57,7 @@ cdef list shut_loop(Loop loop):
         if loop.borrowed:
             give_back(loop)
         else:
-            finish_closing(loop)
+            finish_closing(loop, may_abandon)
         return left_open
     finally:
         loop.in_close = False
@@ -69,6 +85,7 @@ cdef list shut_sources(Loop loop):
 cdef int give_back(Loop loop) except -1:
     """The host's next run finishes closing our handles."""
     close_signal_relay(loop)
+    borrowed_loops.discard(loop)
     loop.state = LOOP_CLOSED
     loop.runner = 0
     if not loop.handles:
@@ -76,7 +93,7 @@ cdef int give_back(Loop loop) except -1:
     return 0
 
 
-cdef int finish_closing(Loop loop) except -1:
+cdef int finish_closing(Loop loop, bint may_abandon) except -1:
     # The signal relay goes last, so that Ctrl-C ends a wait for a busy worker.
     while loop.requests:
         run_raw_loop(loop, UV_RUN_ONCE)
@@ -84,13 +101,19 @@ cdef int finish_closing(Loop loop) except -1:
             raise loop.errors.popleft()
     close_signal_relay(loop)
     run_raw_loop(loop, UV_RUN_NOWAIT)
-    while loop.api.uv_loop_close(loop.raw) == UV_EBUSY:
-        if not loop.api.uv_loop_alive(loop.raw):
+    cdef Py_ssize_t abandoned = 0
+    while not abandoned and loop.api.uv_loop_close(loop.raw) == UV_EBUSY:
+        if may_abandon:
+            abandoned = count_foreign_handles(loop)
+        elif not loop.api.uv_loop_alive(loop.raw):
             refuse_foreign_handles(loop)
-        run_raw_loop(loop, UV_RUN_ONCE)
+        run_raw_loop(loop, UV_RUN_NOWAIT if abandoned else UV_RUN_ONCE)
     loop.state = LOOP_CLOSED
-    free(loop.raw)
+    if not abandoned:  # else C may yet touch it
+        free(loop.raw)
     loop.raw = NULL
+    if abandoned:
+        warn_of_abandoned(abandoned)
     if loop.errors:
         first = loop.errors.popleft()
         while loop.errors:
@@ -103,7 +126,7 @@ cdef void note_handle(uv_handle_t* raw, void* found) noexcept with gil:
     (<set>found).add(<uintptr_t>raw)
 
 
-cdef int refuse_foreign_handles(Loop loop) except -1:
+cdef Py_ssize_t count_foreign_handles(Loop loop) except -1:
     """Handles that C code put on our loop are not ours to close."""
     cdef set found = set()
     cdef Py_ssize_t count = 0
@@ -111,8 +134,24 @@ cdef int refuse_foreign_handles(Loop loop) except -1:
     for address in found:
         if address not in loop.handles:
             count += not loop.api.uv_is_closing(<uv_handle_t*><uintptr_t>address)
-    if count:
+    return count
+
+
+cdef int refuse_foreign_handles(Loop loop) except -1:
+    if count := count_foreign_handles(loop):
         raise OSError(-UV_EBUSY, f"C code still has {count} open handle(s) on the loop")
+    return 0
+
+
+cdef int warn_of_abandoned(Py_ssize_t count) except -1:
+    try:
+        warnings.warn(
+            f"C code left {count} open handle(s) on the loop, so it was not freed; "
+            "see pylibuv_on_close",
+            ResourceWarning,
+        )
+    except ResourceWarning as error:  # warnings are errors
+        report_unraisable(error)
     return 0
 
 
@@ -120,7 +159,7 @@ cdef int close_dropped_loop(Loop loop) except -1:
     """Nothing refers to the loop, so no request is in flight and closing cannot block."""
     if loop.state == LOOP_CLOSED or loop.inherited() or loop.runner != 0:
         return 0
-    if not Py_IsInitialized():
+    if not python_is_alive():
         return 0  # the interpreter is on its way out, and the modules needed here may be gone
     if loop.lent:
         Py_INCREF(loop)  # C code may still use it

@@ -1,6 +1,7 @@
 """Node's `fs`: files on libuv's thread pool. Each call ends with `cb(error, result)`."""
 
 from pylibuv import uv
+from pylibuv.node._abort import AbortSignal, close_on_abort, error_of, is_aborted
 from pylibuv.node._bytes import Data
 from pylibuv.node._relay import Callback, require_callable
 from pylibuv.node.fs import _steps, promises
@@ -26,14 +27,21 @@ __all__ = [
 ]
 
 
-def _start(cb: Callback, operation: Operation, *arguments: object) -> None:
+def _start(
+    cb: Callback, operation: Operation, *arguments: object, signal: AbortSignal | None = None
+) -> None:
     require_callable(cb)
-    _steps.start(operation, arguments, cb, cb)
+    if is_aborted(signal):
+        cb(error_of(signal), None)  # at once, as in Node
+    else:
+        _steps.start(operation, arguments, cb, cb)
 
 
-def read_file(path: Path, cb: Callback, *, encoding: str | None = None) -> None:
+def read_file(
+    path: Path, cb: Callback, *, encoding: str | None = None, signal: AbortSignal | None = None
+) -> None:
     """Gives the file's `bytes`, or its text if there is an `encoding`."""
-    _start(cb, _steps.read_file, path, encoding)
+    _start(cb, _steps.read_file, path, encoding, signal, False, signal=signal)
 
 
 def write_file(
@@ -44,15 +52,22 @@ def write_file(
     encoding: str = "utf-8",
     mode: int = 0o666,
     flag: str = "w",
+    signal: AbortSignal | None = None,
 ) -> None:
     """Replaces the file's contents. With the `flag` "wx", the file must be new."""
-    _start(cb, _steps.write_file, path, data, encoding, mode, flag, False)
+    _start(cb, _steps.write_file, path, data, encoding, mode, flag, signal, False, signal=signal)
 
 
 def append_file(
-    path: Path, data: Data, cb: Callback, *, encoding: str = "utf-8", mode: int = 0o666
+    path: Path,
+    data: Data,
+    cb: Callback,
+    *,
+    encoding: str = "utf-8",
+    mode: int = 0o666,
+    signal: AbortSignal | None = None,
 ) -> None:
-    write_file(path, data, cb, encoding=encoding, mode=mode, flag="a")
+    write_file(path, data, cb, encoding=encoding, mode=mode, flag="a", signal=signal)
 
 
 def stat(path: Path, cb: Callback) -> None:
@@ -87,6 +102,9 @@ def unlink(path: Path, cb: Callback) -> None:
     _start(cb, _steps.request, uv.fs_unlink, path)
 
 
-def watch(path: Path, listener: Callback | None = None) -> FSWatcher:
+def watch(
+    path: Path, listener: Callback | None = None, *, signal: AbortSignal | None = None
+) -> FSWatcher:
     """Call `listener(event_type, filename)`, with "rename" or "change", until it is closed."""
-    return FSWatcher(path, listener)
+    is_aborted(signal)  # a bad one must not leave a watcher open
+    return close_on_abort(FSWatcher(path, listener), signal)

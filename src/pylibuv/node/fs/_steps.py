@@ -4,6 +4,7 @@ An operation is a generator. It starts a request with `resume` as its callback a
 sent the result or thrown the error.
 """
 
+import errno
 import os
 import resource
 import sys
@@ -15,6 +16,7 @@ from typing import Any, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
 from pylibuv import uv
+from pylibuv.node._abort import AbortSignal, stop_if_aborted
 from pylibuv.node._bytes import Data, byte_view
 from pylibuv.node._relay import Callback, relay
 from pylibuv.node._sched import current_loop
@@ -28,6 +30,8 @@ Operation: TypeAlias = Callable[..., Steps[Any]]
 
 CHUNK = 512 * 1024
 _CHUNK_OF_UNKNOWN_SIZE = 64 * 1024
+# After any other error, a recursive mkdir looks whether the folder is there.
+_FINAL_FOR_MKDIR = (errno.EACCES, errno.ENOSPC, errno.ENOTDIR, errno.EPERM)
 _WRITE_FLAGS = {
     "w": os.O_TRUNC,
     "wx": os.O_TRUNC | os.O_EXCL,
@@ -135,13 +139,22 @@ def _in_asyncio_task() -> bool:
     return bool(asyncio and asyncio._get_running_loop() and asyncio.current_task())
 
 
-def read_file(loop: uv.Loop, resume: Callback, path: Path, encoding: str | None) -> Steps[Any]:
+def read_file(
+    loop: uv.Loop,
+    resume: Callback,
+    path: Path,
+    encoding: str | None,
+    signal: AbortSignal | None,
+    is_promised: bool,
+) -> Steps[Any]:
     def read_all(fd: int) -> Steps[bytes]:
+        stop_if_aborted(signal if is_promised else None)  # only that form looks before the fstat
         status = yield uv.fs_fstat(loop, fd, resume)
         size = status.st_size if S_ISREG(status.st_mode) else 0
         chunks: list[bytes] = []
         total = 0
         while True:
+            stop_if_aborted(signal)
             wanted = min(size - total, CHUNK) if size else _CHUNK_OF_UNKNOWN_SIZE
             chunks.append((yield uv.fs_read(loop, fd, wanted, resume)))
             total += len(chunks[-1])
@@ -151,7 +164,7 @@ def read_file(loop: uv.Loop, resume: Callback, path: Path, encoding: str | None)
     if encoding is not None:
         "".encode(encoding)  # an unknown one fails at the call
     start_open: Callback
-    if _in_asyncio_task():
+    if signal is None and _in_asyncio_task():
         start_open = partial(_read_or_open, loop, path, resume)
     else:
         start_open = partial(uv.fs_open, loop, path, os.O_RDONLY, resume)
@@ -167,6 +180,7 @@ def write_file(
     encoding: str,
     mode: int,
     flag: str,
+    signal: AbortSignal | None,
     in_chunks: bool,
 ) -> Steps[None]:
     """Node's promise form writes `in_chunks`, so no data means no write."""
@@ -176,9 +190,11 @@ def write_file(
 
     def write_all(fd: int) -> Steps[None]:
         rest = whole
+        stop_if_aborted(signal)
         if not in_chunks:
             rest = rest[(yield uv.fs_write(loop, fd, rest, resume)) :]
         while rest:
+            stop_if_aborted(signal)
             rest = rest[(yield uv.fs_write(loop, fd, rest[:CHUNK], resume)) :]
 
     flags = os.O_WRONLY | os.O_CREAT | _WRITE_FLAGS[flag]
@@ -214,11 +230,24 @@ def mkdir(loop: uv.Loop, resume: Callback, path: Path, mode: int, recursive: boo
                 raise
             wanted.append(parent)
             continue
-        except FileExistsError:
-            if not S_ISDIR((yield uv.fs_stat(loop, folder, resume)).st_mode):
+        except OSError as error:
+            if error.errno in _FINAL_FOR_MKDIR:
                 raise
+            is_parent = error.errno == errno.EEXIST and len(wanted) > 1
+            yield from _require_folder(loop, resume, folder, is_parent)
         else:
             first = first or folder
         parent_is_there = True
         wanted.pop()
     return first
+
+
+def _require_folder(loop: uv.Loop, resume: Callback, path: Any, is_parent: bool) -> Steps[None]:
+    try:
+        if S_ISDIR((yield uv.fs_stat(loop, path, resume)).st_mode):
+            return
+    except OSError:
+        if not is_parent:
+            raise
+    number = errno.ENOTDIR if is_parent else errno.EEXIST
+    raise OSError(number, os.strerror(number), path)

@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator
 from typing import Any, overload
 
 from pylibuv import uv
+from pylibuv.node._abort import AbortSignal, on_abort, stop_if_aborted
 from pylibuv.node._bytes import Data
 from pylibuv.node._sched import Promise
 from pylibuv.node.fs import _steps
@@ -27,7 +28,9 @@ __all__ = [
 ]
 
 
-def _promise(operation: Operation, *arguments: object) -> Promise[Any]:
+def _promise(
+    operation: Operation, *arguments: object, signal: AbortSignal | None = None
+) -> Promise[Any]:
     promise, resolve, reject = Promise.with_resolvers()
 
     def settle(error: Exception | None, result: object) -> None:
@@ -37,6 +40,7 @@ def _promise(operation: Operation, *arguments: object) -> Promise[Any]:
             reject(error)
 
     try:
+        stop_if_aborted(signal)
         _steps.start(operation, arguments, settle, operation)
     except Exception as error:
         reject(error)
@@ -44,25 +48,42 @@ def _promise(operation: Operation, *arguments: object) -> Promise[Any]:
 
 
 @overload
-def read_file(path: Path, encoding: None = None) -> Promise[bytes]: ...
+def read_file(
+    path: Path, encoding: None = None, *, signal: AbortSignal | None = None
+) -> Promise[bytes]: ...
 @overload
-def read_file(path: Path, encoding: str) -> Promise[str]: ...
-def read_file(path: Path, encoding: str | None = None) -> Promise[Any]:
+def read_file(path: Path, encoding: str, *, signal: AbortSignal | None = None) -> Promise[str]: ...
+def read_file(
+    path: Path, encoding: str | None = None, *, signal: AbortSignal | None = None
+) -> Promise[Any]:
     """The file's `bytes`, or its text if there is an `encoding`."""
-    return _promise(_steps.read_file, path, encoding)
+    return _promise(_steps.read_file, path, encoding, signal, True, signal=signal)
 
 
 def write_file(
-    path: Path, data: Data, encoding: str = "utf-8", *, mode: int = 0o666, flag: str = "w"
+    path: Path,
+    data: Data,
+    encoding: str = "utf-8",
+    *,
+    mode: int = 0o666,
+    flag: str = "w",
+    signal: AbortSignal | None = None,
 ) -> Promise[None]:
     """Replace the file's contents. With the `flag` "wx", the file must be new."""
-    return _promise(_steps.write_file, path, data, encoding, mode, flag, True)
+    return _promise(
+        _steps.write_file, path, data, encoding, mode, flag, signal, True, signal=signal
+    )
 
 
 def append_file(
-    path: Path, data: Data, encoding: str = "utf-8", *, mode: int = 0o666
+    path: Path,
+    data: Data,
+    encoding: str = "utf-8",
+    *,
+    mode: int = 0o666,
+    signal: AbortSignal | None = None,
 ) -> Promise[None]:
-    return write_file(path, data, encoding, mode=mode, flag="a")
+    return write_file(path, data, encoding, mode=mode, flag="a", signal=signal)
 
 
 def stat(path: Path) -> Promise[Stats]:
@@ -96,8 +117,11 @@ def unlink(path: Path) -> Promise[None]:
     return _promise(_steps.request, uv.fs_unlink, path)
 
 
-async def watch(path: Path) -> AsyncGenerator[tuple[str, Any], None]:
+async def watch(
+    path: Path, *, signal: AbortSignal | None = None
+) -> AsyncGenerator[tuple[str, Any], None]:
     """Yield `(event_type, filename)`, from the first step of the iteration until it is left."""
+    stop_if_aborted(signal)
     events: deque[Any] = deque()
     arrival, wake, _ = Promise.with_resolvers()
 
@@ -105,14 +129,22 @@ async def watch(path: Path) -> AsyncGenerator[tuple[str, Any], None]:
         events.append(event)
         wake(None)
 
+    def abort() -> None:
+        watcher.close()
+        wake(None)
+
     watcher = FSWatcher(path, lambda *change: note(change)).on("error", note)
+    stop_listening = on_abort(signal, abort)
     try:
         while True:
             await arrival
+            stop_if_aborted(signal)
             while events:
                 if isinstance(events[0], OSError):
                     raise events[0]
                 yield events.popleft()
+                stop_if_aborted(signal)
             arrival, wake, _ = Promise.with_resolvers()
     finally:
+        stop_listening()
         watcher.close()

@@ -1,6 +1,7 @@
 """Node's `net`: TCP and Unix sockets, with its events in its order."""
 
 from pylibuv import uv
+from pylibuv.node._abort import AbortSignal, error_of, is_aborted, on_abort
 from pylibuv.node._relay import Callback
 from pylibuv.node._sched import current_loop
 from pylibuv.node.net._connection import Socket
@@ -27,19 +28,26 @@ def connect(
     *,
     allow_half_open: bool = False,
     high_water_mark: int = HIGH_WATER_MARK,
+    signal: AbortSignal | None = None,
 ) -> Socket:
     """Connect to a port of `host`, by default "localhost", or to a Unix socket's path."""
     place, name, cb = parse(port, host, cb)
     checked_mark(high_water_mark)
+    was_aborted = is_aborted(signal)
     handle = (uv.TCP if isinstance(place, int) else uv.Pipe)(current_loop())
     socket = Socket(handle, allow_half_open, high_water_mark)
     if cb is not None:
         socket.once("connect", cb)
     try:
-        socket._connect(place, name or "localhost")
+        if not was_aborted:
+            socket._connect(place, name or "localhost")
     except BaseException:
         handle.close()
         raise
+    if was_aborted:
+        socket.destroy(error_of(signal))
+    elif signal is not None:
+        socket.once("close", on_abort(signal, lambda: socket.destroy(error_of(signal))))
     return socket
 
 

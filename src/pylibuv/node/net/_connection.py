@@ -27,6 +27,8 @@ class Socket(Duplex):
         self._on_destroy: Callable[[], None] | None = None
         self._attempt_timer: Timeout | None = None
         self._options: dict[Callback, tuple[Any, ...]] = {}
+        self._sinks: list[Duplex] = []
+        self._full_sinks: set[Duplex] = set()
         self._peer: tuple[str, int] | None = None
 
     def __repr__(self) -> str:
@@ -69,20 +71,36 @@ class Socket(Duplex):
 
     def pipe(self, sink: _Sink, *, end: bool = True) -> _Sink:
         """Write all data to `sink`, at its pace, and with `end` end it afterwards."""
+        is_connected = True
 
         def forward(data: bytes) -> None:
-            if not sink.write(data):
+            if not sink.write(data) and is_connected:
+                self._full_sinks.add(sink)
                 self.pause()
 
-        def disconnect(*_: object) -> None:
-            self.off("data", forward).off("end", sink.end).pause()
-            sink.off("drain", self.resume).off("finish", disconnect).off("close", disconnect)
+        def drained() -> None:
+            self._full_sinks.discard(sink)
+            if not self._full_sinks:
+                self.resume()
 
+        def disconnect(*_: object) -> None:
+            nonlocal is_connected
+            is_connected = False
+            self.off("data", forward).off("end", sink.end)
+            sink.off("drain", drained).off("finish", disconnect).off("close", disconnect)
+            self._sinks.remove(sink)
+            if not self._sinks:
+                self._full_sinks.clear()
+                self.pause()
+            elif sink in self._full_sinks:
+                drained()
+
+        self._sinks.append(sink)
         if end and self._end_emitted:
             next_tick(sink.end)
         elif end:
             self.once("end", sink.end)
-        sink.on("drain", self.resume).on("finish", disconnect).on("close", disconnect)
+        sink.on("drain", drained).on("finish", disconnect).on("close", disconnect)
         self.on("data", forward).resume()
         return sink
 

@@ -5,6 +5,7 @@ import operator
 from typing import Any, Self
 
 from pylibuv import uv
+from pylibuv.node._abort import AbortSignal, close_on_abort
 from pylibuv.node._events import EventEmitter
 from pylibuv.node._relay import Callback, relay, require_callable
 from pylibuv.node._sched import current_loop, next_tick
@@ -46,12 +47,14 @@ class Server(EventEmitter):
         cb: Callback | None = None,
         *,
         backlog: int = 511,
+        signal: AbortSignal | None = None,
     ) -> Self:
         """Listen on a port, or on a Unix socket's path. With no `host`, on every interface."""
         place, name, cb = parse(port, host, cb)
         backlog = min(max(operator.index(backlog), 0), 65535)
         if self._handle is not None:
             raise RuntimeError("the server is already listening")
+        close_on_abort(self, signal)
         self._attempt = attempt = self._attempt + 1
 
         def on_lookup(addresses: list[Any], error: OSError | None) -> None:

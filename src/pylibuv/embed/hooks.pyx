@@ -1,0 +1,59 @@
+# Telling C that its loop is closing, or that nobody waits for its result any more.
+import sys
+
+from cpython.object cimport PyObject
+
+from pylibuv.embed cimport pylibuv_cb, pylibuv_loop
+from pylibuv.uv._uv cimport LOOP_OPEN, Loop
+
+
+cdef Job new_hook(Link link, pylibuv_cb callback, void* data):
+    cdef Job job = new_job(link, callback, data)
+    job.is_hook = True
+    return job
+
+
+cdef int on_close(pylibuv_loop* loop, pylibuv_cb callback, void* data) except -1:
+    cdef Link link = link_of(loop)
+    cdef Job job = new_hook(link, callback, data)
+    link.close_hooks.setdefault((<size_t><void*>callback, <size_t>data), []).append(job)
+    return keep_job(link, job)
+
+
+cdef int off_close(pylibuv_loop* loop, pylibuv_cb callback, void* data) except -1:
+    cdef Link link = link_of(loop)
+    if link.loop.state != LOOP_OPEN:
+        return 0
+    claim(link.loop)
+    key = <size_t><void*>callback, <size_t>data
+    hooks = link.close_hooks.get(key)
+    if hooks:
+        (<Job>hooks.pop()).forget()
+        if not hooks:
+            del link.close_hooks[key]
+    return 0
+
+
+cdef object new_future(pylibuv_loop* loop):
+    claim(<Loop>loop.object)
+    reference = getattr(sys.modules.get("pylibuv.aio._loop"), "loops_by_uv", {}).get(
+        <Loop>loop.object
+    )
+    layer = reference and reference()
+    if layer is None or layer.is_closed():
+        raise RuntimeError("the loop has no asyncio loop; use pylibuv_new_promise, or aio.attach")
+    return layer.create_future()
+
+
+cdef int on_cancel(pylibuv_loop* loop, PyObject* given, pylibuv_cb callback, void* data) except -1:
+    cdef Link link = link_of(loop)
+    cdef Job job = new_hook(link, callback, data)
+    target = None if given == NULL else <object>given
+    if hasattr(target, "get_loop") and getattr(target.get_loop(), "uv", None) is link.loop:
+        job.future = target
+        target.add_done_callback(job.future_is_done)
+    elif isinstance(target, node_layer().Promise):
+        node_layer()._hear_of_end(link.loop, target, job.wait_is_over)
+    else:
+        raise TypeError(f"expected a promise or an asyncio future of this loop, not {target!r}")
+    return keep_job(link, job)

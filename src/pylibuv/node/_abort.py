@@ -1,0 +1,194 @@
+"""AbortController and AbortSignal: asking work that is under way to stop."""
+
+import operator
+from collections.abc import Callable, Hashable, Iterable
+from typing import TYPE_CHECKING, NamedTuple, NoReturn, TypeVar
+from weakref import WeakKeyDictionary
+
+from pylibuv.node._events import EventEmitter, Listener
+from pylibuv.node._sched import next_tick, set_timeout
+
+if TYPE_CHECKING:
+    from pylibuv.node.fs import FSWatcher
+    from pylibuv.node.net import Server
+
+_Closable = TypeVar("_Closable", bound="FSWatcher | Server")
+
+
+class AbortError(Exception):
+    """An operation was aborted. Its `__cause__` is the signal's reason, if that is an exception."""
+
+    def __init__(self, message: object = "The operation was aborted") -> None:
+        super().__init__(message)
+
+
+class AbortEvent(NamedTuple):
+    type: str
+    target: "AbortSignal"
+
+
+class AbortSignal(EventEmitter):
+    """Emits `abort(event)` once. An `AbortController` or one of the static methods makes one."""
+
+    def __init__(self) -> None:
+        self._aborted = False
+        self._reason: object = None
+        self._sources: list[AbortSignal] | None = None  # if `any` made it
+        # The signals that `any` made of it. One that has listeners is its own value, to stay alive.
+        self._followers: WeakKeyDictionary[AbortSignal, AbortSignal | None] = WeakKeyDictionary()
+
+    def __repr__(self) -> str:
+        return f"<AbortSignal {'aborted' if self._aborted else 'pending'}>"
+
+    @property
+    def aborted(self) -> bool:
+        return self._aborted
+
+    @property
+    def reason(self) -> object:
+        """What it was aborted with, or None until then."""
+        return self._reason
+
+    def throw_if_aborted(self) -> None:
+        """Raise the reason; or an `AbortError` that holds it, if it is no exception."""
+        if self._aborted:
+            raise self._reason if isinstance(self._reason, BaseException) else error_of(self)
+
+    def add_event_listener(self, event: str, listener: Listener, *, once: bool = False) -> None:
+        """As `on` or `once`, but a listener that it has already is not added again."""
+        if listener not in self.listeners(event):
+            self._add(event, listener, once=once)
+
+    def remove_event_listener(self, event: str, listener: Listener) -> None:
+        self.off(event, listener)
+
+    @staticmethod
+    def abort(reason: object = None) -> "AbortSignal":
+        """A signal that is aborted already."""
+        signal = AbortSignal()
+        signal._abort(reason)
+        return signal
+
+    @staticmethod
+    def timeout(ms: int) -> "AbortSignal":
+        """A signal that a `TimeoutError` aborts after `ms`. It does not keep the loop alive."""
+        if not 0 <= operator.index(ms) < 2**32:
+            raise ValueError(f"ms must be from 0 to {2**32 - 1}, not {ms}")
+        signal = AbortSignal()
+        reason = TimeoutError("The operation was aborted due to timeout")
+        set_timeout(signal._abort, ms, reason).unref()
+        return signal
+
+    @staticmethod
+    def any(signals: "Iterable[AbortSignal]") -> "AbortSignal":
+        """A signal that is aborted with the first of `signals`, and for its reason."""
+        given = [_required(each) for each in signals]
+        for each in given:
+            if each._aborted:
+                return AbortSignal.abort(each._reason)
+        signal = AbortSignal()
+        signal._sources = [s for each in given for s in each._sources or [each]]
+        for source in signal._sources:
+            source._followers[signal] = None
+        return signal
+
+    def _listeners_changed(self, event: Hashable) -> None:
+        keeper = self if self.listener_count("abort") else None
+        for source in self._sources or ():
+            if source._followers.get(self) is not keeper:
+                del source._followers[self]  # as in Node, they fire in the order of first listening
+                source._followers[self] = keeper
+
+    def _abort(self, reason: object) -> None:
+        if self._aborted:
+            return
+        reason = AbortError("This operation was aborted") if reason is None else reason
+        signals = [self, *self._followers]
+        for signal in signals:
+            signal._aborted, signal._reason = True, reason
+            for source in signal._sources or ():
+                source._followers.pop(signal, None)
+            signal._sources = None
+        for signal in signals:
+            signal._dispatch()
+
+    def _dispatch(self) -> None:
+        """Unlike `emit`, it skips a listener that was removed, and no failure stops the rest."""
+        entries = self._entries.get("abort", [])
+        for entry in tuple(entries):
+            if entry.removed:
+                continue
+            if entry.once:
+                self._remove("abort", entry)
+            try:
+                entry.listener(AbortEvent("abort", self))
+            except Exception as error:
+                next_tick(_raise, error)
+
+
+class AbortController:
+    """Has a `signal` to hand to operations, and aborts it."""
+
+    def __init__(self) -> None:
+        self._signal = AbortSignal()
+
+    @property
+    def signal(self) -> AbortSignal:
+        return self._signal
+
+    def abort(self, reason: object = None) -> None:
+        """Call the signal's listeners now. Only the first call counts."""
+        self._signal._abort(reason)
+
+
+def _raise(error: BaseException) -> NoReturn:
+    raise error
+
+
+def _required(signal: object) -> AbortSignal:
+    if not isinstance(signal, AbortSignal):
+        raise TypeError(f"the signal must be an AbortSignal, not {type(signal).__name__}")
+    return signal
+
+
+def is_aborted(signal: AbortSignal | None) -> bool:
+    """Raises TypeError for what is no signal."""
+    return signal is not None and _required(signal).aborted
+
+
+def error_of(signal: AbortSignal | None) -> AbortError:
+    reason = signal and signal.reason
+    if not isinstance(reason, BaseException):
+        return AbortError(f"The operation was aborted: {reason}")
+    error = AbortError()
+    error.__cause__ = reason
+    return error
+
+
+def stop_if_aborted(signal: AbortSignal | None) -> None:
+    if is_aborted(signal):
+        raise error_of(signal)
+
+
+def on_abort(signal: AbortSignal | None, action: Callable[[], object]) -> Callable[..., None]:
+    """Call `action()` at the abort. Returns the function that takes this back."""
+
+    def listener(event: AbortEvent) -> None:
+        action()
+
+    def stop_listening(*_: object) -> None:
+        if signal is not None:
+            signal.off("abort", listener)
+
+    if signal is not None:
+        signal.once("abort", listener)
+    return stop_listening
+
+
+def close_on_abort(closable: _Closable, signal: AbortSignal | None) -> _Closable:
+    """For a server or a watcher, which emits `close`."""
+    if is_aborted(signal):
+        next_tick(closable.close)
+    elif signal is not None:
+        closable.once("close", on_abort(signal, closable.close))
+    return closable
