@@ -13,9 +13,9 @@ from libc.stdint cimport UINT64_MAX, uint64_t
 
 cdef extern from "support.h":
     uint64_t version_of(PyTypeObject* kind)
-
-cdef extern from "Python.h":
-    PyObject* PyDict_GetItemWithError(dict holder, key)
+    void watch_for_changes(PyObject* dictionary)
+    void note_unchanged(PyObject* dictionary)
+    bint is_unchanged(PyObject* dictionary)
 
 # Where the loop calls a patch of asyncio's own classes in place of its own method.
 cdef tuple DEFERRING = (
@@ -28,7 +28,8 @@ cdef tuple INLINED = ("call_soon", "call_soon_threadsafe", "call_at", "create_fu
 cdef dict own_methods = {}
 
 cdef dict time_namespace = vars(time)
-cdef object real_monotonic = None
+cdef object real_monotonic = object()
+watch_for_changes(<PyObject*>time_namespace)
 
 cdef object StockHandle = asyncio.Handle, StockTimerHandle = asyncio.TimerHandle
 cdef uint64_t plain_handle_version = UINT64_MAX
@@ -96,17 +97,18 @@ cdef inline object patch_on_base(LoopCore core, str name):
 
 
 cdef inline bint has_real_monotonic() except -1:
-    cdef PyObject* function = PyDict_GetItemWithError(time_namespace, "monotonic")
-    return function == <PyObject*>real_monotonic or find_real_monotonic()
+    return is_unchanged(<PyObject*>time_namespace) or find_real_monotonic()
 
 
 cdef bint find_real_monotonic() except -1:
-    """It may have been replaced when this module was imported."""
     global real_monotonic
-    function = time.monotonic
-    if type(function) is BuiltinFunctionType and function.__name__ == "monotonic":
+    function = time_namespace.get("monotonic")
+    if function is not real_monotonic:  # it may have been replaced before we first looked
+        if type(function) is not BuiltinFunctionType or function.__name__ != "monotonic":
+            return False
         real_monotonic = function
-    return function is real_monotonic
+    note_unchanged(<PyObject*>time_namespace)
+    return True
 
 
 cdef inline bint keeps_real_time(LoopCore core) except -1:

@@ -31,6 +31,35 @@ static inline double monotonic(void) {
 /* Changes when the class or a base does. It is 0 from then until an attribute is looked up. */
 #define version_of(type) ((uint64_t)(type)->tp_version_tag)
 
+/* For one dictionary: whether it is as it was at the last `note_unchanged`. */
+#if defined(Py_GIL_DISABLED)
+#define watch_for_changes(dictionary) ((void)0)
+#define note_unchanged(dictionary) ((void)0)
+#define is_unchanged(dictionary) 0
+#elif PY_VERSION_HEX < 0x030C0000
+static uint64_t unchanged_version;
+#define watch_for_changes(dictionary) ((void)0)
+#define note_unchanged(dictionary) (unchanged_version = ((PyDictObject*)dictionary)->ma_version_tag)
+#define is_unchanged(dictionary) (unchanged_version == ((PyDictObject*)dictionary)->ma_version_tag)
+#else
+static int dictionary_is_watched, dictionary_is_unchanged;
+
+static int note_change(PyDict_WatchEvent event, PyObject* holder, PyObject* key, PyObject* value) {
+    return dictionary_is_unchanged = 0;
+}
+
+static void watch_for_changes(PyObject* dictionary) {
+    if (!dictionary_is_watched) {
+        int watcher = PyDict_AddWatcher(note_change); /* there are only a few to be had */
+        dictionary_is_watched = watcher >= 0 && PyDict_Watch(watcher, dictionary) == 0;
+        PyErr_Clear();
+    }
+}
+
+#define note_unchanged(dictionary) (dictionary_is_unchanged = dictionary_is_watched)
+#define is_unchanged(dictionary) dictionary_is_unchanged
+#endif
+
 #define is_profiled() (PyThreadState_Get()->c_profilefunc != NULL)
 
 static inline int has_weak_references(PyObject* object) {
