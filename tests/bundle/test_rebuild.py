@@ -79,7 +79,8 @@ def test_editing_a_pyx_recompiles_its_extension_alone(project):
     assert project.compiled_by_build() == ["pylibuv.node._sched.c", "pylibuv.uv._uv.c", "version.c"]
     assert project.answer() == "1"
     libs = project.folder / "src/pylibuv/uv/libs"
-    assert sorted(os.listdir(libs)) == ["LICENSE-1.99.1", "libuv-1.99.1.so"]
+    names = ["LICENSE-1.99.1", "libpylibuv-uv-1.99.1.so", "libuv-1.99.1.so"]
+    assert sorted(os.listdir(libs)) == names
 
     project.write("src/pylibuv/uv/part.pyx", "ANSWER = 2\n")
     assert project.compiled_by_build() == ["pylibuv.uv._uv.c"]

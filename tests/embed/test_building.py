@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,8 @@ EXAMPLES = native.ROOT / "examples/embed"
 # The sanitizer run needs its own variables.
 BARE = {k: v for k, v in os.environ.items() if k == "LD_PRELOAD" or k.endswith("SAN_OPTIONS")}
 BARE["PATH"] = "/usr/bin:/bin"
+LIBPYTHON = f"libpython{sysconfig.get_config_var('LDVERSION')}.so"
+HAS_LIBPYTHON = Path(sysconfig.get_config_var("LIBDIR"), LIBPYTHON).exists()
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -33,6 +36,10 @@ def config(*options):
 
 
 def flags(*options):
+    if "--embed" in options and not HAS_LIBPYTHON:
+        refusal = run("config", "--ldflags", "--embed")
+        assert (refusal.returncode, "--enable-shared" in refusal.stderr) == (2, True)
+        pytest.skip("this Python has no shared libpython, so no host can link it")
     return shlex.split(config("--cflags", "--ldflags", *options))
 
 
