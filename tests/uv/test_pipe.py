@@ -41,7 +41,7 @@ def greet_through(loop, name):
 @pytest.mark.parametrize("name", ["sock", b"so\xffck", "n" * 107])
 def test_a_socket_file_lasts_until_its_server_closes(loop, name):
     server = greet_through(loop, name)
-    os.chmod(name, 0o200)  # no other bits: 1.52 drops them, and the bundled versions do not
+    os.chmod(name, 0o200)
     server.chmod(uv.WRITABLE)
     assert stat.filemode(os.stat(name).st_mode) == "s-w--w--w-"
     server.close()

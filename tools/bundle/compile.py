@@ -39,6 +39,8 @@ _COMMON_FLAGS = [
     "-Iinclude",
     "-Isrc",
 ]
+# A header here is read before the file of libuv's that has the same name.
+_GLUE = Path(__file__).resolve().parent / "glue"
 _PRELOAD_FLAGS = [
     *("-std=gnu11", "-O2", "-Wall", "-Wextra", "-D_GNU_SOURCE", "-D_FILE_OFFSET_BITS=64"),
     *("-shared", "-fPIC", "-pthread", "-fvisibility=hidden", "-Wl,-Bsymbolic"),
@@ -67,6 +69,7 @@ def ensure_library(release: Release, tree: Path, cache: Path, flags: Sequence[st
         os.environ.get("MACOSX_DEPLOYMENT_TARGET"),
         compile_flags,
         link_flags,
+        [path.read_bytes() for path in sorted(_GLUE.glob("*.h"))],
     )
     key = hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
     library = cache / f"libuv-{release.version}-{key}.so"
@@ -78,7 +81,9 @@ def ensure_library(release: Release, tree: Path, cache: Path, flags: Sequence[st
 
         def compile_one(source: str) -> str:
             target = os.path.join(scratch, source.replace("/", "-") + ".o")
-            _run(tree, *compiler, *compile_flags, "-c", source, "-o", target)
+            glue = _GLUE / f"{Path(source).stem}.h"
+            glue_flags = ["-include", str(glue)] if glue.exists() else []
+            _run(tree, *compiler, *compile_flags, *glue_flags, "-c", source, "-o", target)
             return target
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -17,6 +17,11 @@ _Waiter = asyncio.Future[None] | None
 
 @disjoint_base
 class LoopCore:
+    """The compiled base of `pylibuv.Loop`.
+
+    On a free-threaded build the object's critical section guards its queues.
+    """
+
     poll_sharing: bool
     write_joining: bool
     _attached: bool
@@ -26,37 +31,46 @@ class LoopCore:
     _debug: bool
     _thread_id: int | None
     @property
-    def uv(self) -> UvLoop: ...
+    def uv(self) -> UvLoop:
+        """The `uv.Loop` underneath, for thin handles."""
     @property
     def _hears_signals(self) -> bool: ...
     def call_soon(
         self, callback: Callable[[*_Args], object], *args: *_Args, context: Context | None = None
-    ) -> asyncio.Handle: ...
+    ) -> asyncio.Handle:
+        """Call `callback(*args)` in the next turn, after the callbacks scheduled before it."""
     def call_soon_threadsafe(
         self, callback: Callable[[*_Args], object], *args: *_Args, context: Context | None = None
-    ) -> asyncio.Handle: ...
+    ) -> asyncio.Handle:
+        """Like `call_soon`, from any thread."""
     def call_later(
         self,
         delay: float,
         callback: Callable[[*_Args], object],
         *args: *_Args,
         context: Context | None = None,
-    ) -> asyncio.TimerHandle: ...
+    ) -> asyncio.TimerHandle:
+        """Call `callback(*args)` when `delay` seconds have passed, and never sooner."""
     def call_at(
         self,
         when: float,
         callback: Callable[[*_Args], object],
         *args: *_Args,
         context: Context | None = None,
-    ) -> asyncio.TimerHandle: ...
+    ) -> asyncio.TimerHandle:
+        """Call `callback(*args)` when `time()` has reached `when`."""
     def add_reader(
         self, fd: FileDescriptorLike, callback: Callable[[*_Args], Any], *args: *_Args
-    ) -> None: ...
+    ) -> None:
+        """Call `callback(*args)` in each turn in which `fd` can be read."""
     def add_writer(
         self, fd: FileDescriptorLike, callback: Callable[[*_Args], Any], *args: *_Args
-    ) -> None: ...
-    def remove_reader(self, fd: FileDescriptorLike) -> bool: ...
-    def remove_writer(self, fd: FileDescriptorLike) -> bool: ...
+    ) -> None:
+        """Call `callback(*args)` in each turn in which `fd` can be written."""
+    def remove_reader(self, fd: FileDescriptorLike) -> bool:
+        """Undo `add_reader`, and return whether there was a callback."""
+    def remove_writer(self, fd: FileDescriptorLike) -> bool:
+        """Undo `add_writer`, and return whether there was a callback."""
     def _open(self, uv_loop: UvLoop) -> None: ...
     def _shut(self) -> None: ...
     def _run_uv(self, once: bool) -> None: ...
@@ -79,22 +93,32 @@ class LoopCore:
 
 @disjoint_base
 class Handle:
+    """A scheduled callback. It has the methods of `asyncio.Handle`, and passes for one."""
     def __init__(self, *args: Any, **kwargs: Any) -> None: ...
-    def cancel(self) -> None: ...
+    def cancel(self) -> None:
+        """Keep the callback from being called."""
     def cancelled(self) -> bool: ...
-    def get_context(self) -> Context: ...
+    def get_context(self) -> Context:
+        """The `contextvars.Context` that the callback runs in."""
 
 @final
 class TimerHandle(Handle):
-    def when(self) -> float: ...
+    """A callback scheduled for a time. It passes for an `asyncio.TimerHandle`."""
+    def when(self) -> float:
+        """When the callback is due, by `loop.time()`."""
     def __lt__(self, other: asyncio.TimerHandle, /) -> bool: ...
     def __le__(self, other: asyncio.TimerHandle, /) -> bool: ...
     def __gt__(self, other: asyncio.TimerHandle, /) -> bool: ...
     def __ge__(self, other: asyncio.TimerHandle, /) -> bool: ...
 
-def select(core: LoopCore, timeout: float | None, /) -> tuple[list[tuple[int, int]], bool]: ...
-def install_entry_points(loop_class: type[LoopCore]) -> None: ...
-def describe(handle: asyncio.Handle) -> tuple[str, object, tuple[str, int] | None]: ...
+def select(core: LoopCore, timeout: float | None, /) -> tuple[list[tuple[int, int]], bool]:
+    """The (descriptor, libuv's events) that are ready, and whether something else woke the loop."""
+
+def install_entry_points(loop_class: type[LoopCore]) -> None:
+    """The interpreter calls such a method directly only if the instance's own class has it."""
+
+def describe(handle: asyncio.Handle) -> tuple[str, object, tuple[str, int] | None]:
+    """(kind, callback, origin), as the tracer has them."""
 
 # Descriptors
 def watch_file(
@@ -109,15 +133,20 @@ def watch_file(
 def unwatch_file(core: LoopCore, file: object, writing: bool) -> bool: ...
 def watched_files(
     core: LoopCore, fd: int | None = None
-) -> list[tuple[int, Any, asyncio.Handle | None, asyncio.Handle | None]]: ...
+) -> list[tuple[int, Any, asyncio.Handle | None, asyncio.Handle | None]]:
+    """(descriptor, file, reader, writer) for each watched descriptor, or for the one given."""
+
 def descriptor_limit(core: LoopCore) -> int: ...
 def transport_at(core: LoopCore, fd: int) -> asyncio.BaseTransport | None: ...
-def set_transport_at(core: LoopCore, fd: int, transport: object) -> None: ...
+def set_transport_at(core: LoopCore, fd: int, transport: object) -> None:
+    """For a transport of another make; None forgets it."""
+
 def check_no_transport(core: LoopCore, file: object, /) -> None: ...
 
 # The sock_* calls
 @final
 class SocketWait:
+    """As a context manager, a future that is done when the socket is ready, or has been closed."""
     @property
     def is_polled(self) -> bool: ...
     def __enter__(self) -> asyncio.Future[None]: ...
@@ -131,30 +160,42 @@ def try_recv(core: LoopCore, sock: socket.socket, size: int, /) -> bytes | None:
 def try_recv_into(
     core: LoopCore, sock: socket.socket, buffer: WriteableBuffer, /
 ) -> int | None: ...
-def try_recvfrom(core: LoopCore, sock: socket.socket, size: int, /) -> tuple[bytes, Any] | None: ...
-def send_some(
-    core: LoopCore, sock: socket.socket, data: ReadableBuffer, /
-) -> memoryview | None: ...
-def numeric_family(address: object, /) -> int: ...
+def try_recvfrom(core: LoopCore, sock: socket.socket, size: int, /) -> tuple[bytes, Any] | None:
+    """A buffer of the full size for each datagram would cost more than the system call."""
+
+def send_some(core: LoopCore, sock: socket.socket, data: ReadableBuffer, /) -> memoryview | None:
+    """Returns what is left of `data`, or None if all of it was sent."""
+
+def numeric_family(address: object, /) -> int:
+    """The family of a numeric internet address; 0 for one that has to be looked up."""
+
 def is_numeric_for(sock: socket.socket, address: object, /) -> bool: ...
-def new_tcp_socket(family: int, /) -> socket.socket: ...
-def start_connecting(core: LoopCore, sock: socket.socket, address: Any, /) -> SocketWait | None: ...
+def new_tcp_socket(family: int, /) -> socket.socket:
+    """A non-blocking one, of the class that the socket module has now."""
+
+def start_connecting(core: LoopCore, sock: socket.socket, address: Any, /) -> SocketWait | None:
+    """What to wait for, as a `SocketWait`; None if the socket has connected already."""
 
 # Other threads
 @final
 class LookupWait:
+    """As a context manager, a future of the addresses."""
     def __enter__(self) -> asyncio.Future[Any]: ...
     def __exit__(self, kind: object, error: object, traceback: object, /) -> None: ...
 
 def look_up(
     core: LoopCore, host: Any, port: Any, family: int, kind: int, proto: int, flags: int, /
-) -> LookupWait | None: ...
+) -> LookupWait | None:
+    """A `LookupWait`, or None if the function in the socket module has to be called."""
+
 def await_job(
     core: LoopCore, job: concurrent.futures.Future[_Result], /
-) -> asyncio.Future[_Result]: ...
+) -> asyncio.Future[_Result]:
+    """`asyncio.wrap_future(job, loop=core)`."""
 
 # Transports
 class OurTransport(asyncio.BaseTransport):
+    """`get_extra_info` is asyncio's own, which asks `_extra`."""
     def __init__(self) -> None: ...
 
 class Reading(OurTransport):
@@ -178,20 +219,29 @@ class OnDescriptor(OurTransport):
     max_size: int
     def __del__(self, _warn: object = ...) -> None: ...
 
-class SocketTransport(OnDescriptor, Reading, Writing, asyncio.Transport): ...
+class SocketTransport(OnDescriptor, Reading, Writing, asyncio.Transport):
+    """The transport of a TCP or Unix connection."""
 
 class SSLSocketTransport(Reading, Writing, asyncio.Transport):
-    def get_read_buffer_size(self) -> int: ...
+    """The transport of a TLS connection."""
+    def get_read_buffer_size(self) -> int:
+        """How many encrypted bytes wait while reading is paused."""
     def get_read_buffer_limits(self) -> tuple[int, int]: ...
     def set_read_buffer_limits(self, high: int | None = None, low: int | None = None) -> None: ...
 
 class DatagramTransport(
     OnDescriptor, Reading, FlowControlled, asyncio.DatagramTransport, asyncio.Transport
-): ...
-class ReadPipeTransport(OnDescriptor, Reading, asyncio.ReadTransport): ...
-class WritePipeTransport(OnDescriptor, Writing, asyncio.Transport): ...
+):
+    """The transport of a UDP or Unix datagram endpoint."""
+
+class ReadPipeTransport(OnDescriptor, Reading, asyncio.ReadTransport):
+    """The transport of a pipe's reading end."""
+
+class WritePipeTransport(OnDescriptor, Writing, asyncio.Transport):
+    """The transport of a pipe's writing end."""
 
 class TransportSocket(asyncio.trsock.TransportSocket):
+    """What `get_extra_info("socket")` gives. Each use of it sends held bytes first."""
     def __new__(cls, *args: Any) -> Any: ...
 
 def open_stream(
@@ -240,9 +290,12 @@ def start_accepting(
     context: Context,
     /,
 ) -> None: ...
-def reserve_for_sendfile(transport: SocketTransport, /) -> asyncio.Future[None]: ...
+def reserve_for_sendfile(transport: SocketTransport, /) -> asyncio.Future[None]:
+    """Refuses writes until `end_sendfile`. Returns a future that is done when none is left."""
+
 def end_sendfile(transport: SocketTransport, /) -> None: ...
-def count_work(core: LoopCore, /) -> dict[str, int]: ...
+def count_work(core: LoopCore, /) -> dict[str, int]:
+    """The fields of `trace.Health` that the core knows. Any thread may ask."""
 
 # What the loop's own handles and hooks call
 def accept_ready(acceptor: object, /) -> None: ...
@@ -262,7 +315,9 @@ def write_ready(endpoint: object, /) -> None: ...
 
 # The guards of socket objects
 def disguised_subclass(kind: type, **members: object) -> type: ...
-def note_closed(sock: socket.socket, closed: bool) -> None: ...
+def note_closed(sock: socket.socket, closed: bool) -> None:
+    """`close` and `detach` both set `_closed` before they give the descriptor up."""
+
 def send_held_first(sock: socket.socket, name: str) -> Any: ...
 
 close_guard_for: Callable[[type], type]

@@ -101,6 +101,7 @@ class Loop(  # type: ignore[misc]
         """Profilers hear only of Python calls. At this one they see that no task is at work."""
 
     def set_debug(self, enabled: bool) -> None:
+        """Turn asyncio's debug mode on or off."""
         super().set_debug(enabled)
         if enabled:
             self.uv.track_origins = True

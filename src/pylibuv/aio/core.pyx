@@ -15,6 +15,7 @@ cdef class LoopCore:
     """
 
     cdef readonly UvLoop uv
+    """The `uv.Loop` underneath, for thin handles."""
     cdef Ring ready
     cdef TimerQueue timers
     cdef Ring spare_handles
@@ -40,9 +41,11 @@ cdef class LoopCore:
     cdef Py_ssize_t holds
     cdef unsigned int quiet_polls
     cdef public bint poll_sharing
+    """Whether busy turns may share one poll for I/O."""
 
     cdef Joiner joiner
     cdef public bint write_joining
+    """Whether a busy loop may hold small writes, and send them together."""
     cdef Resolver resolver
     cdef set executor_jobs  # until the loop has their results
     cdef Scratch scratch

@@ -23,21 +23,31 @@ static void restore_poller(int fd, int saved) {
     close(saved);
 }
 
-/* The rest uses fields that uv.h calls private, so a newer libuv is left to its own ways. */
+/* The rest uses fields that uv.h calls private. A newer libuv gets `lasting_copy` instead. */
 #define NEWEST_KNOWN_LIBUV 0x0134ff /* 1.52 */
 
 /* Whether `register_poll` will find a closed descriptor before libuv does. */
 static inline int registers_polls(unsigned int version) { return version <= NEWEST_KNOWN_LIBUV; }
 
-/* A copy of `fd` for uv_poll_init to try out, which no other thread can close; or -1. */
-static int stand_in_for(unsigned int version, const uv_loop_t* loop, int fd) {
+/* A copy of `fd` that no other thread can close, or -1. */
+static int private_copy(int fd) {
     struct stat found;
-    if (version > NEWEST_KNOWN_LIBUV) return -1;
-    /* Another handle has the descriptor, which uv_poll_init has to see to refuse it. */
-    if ((unsigned int)fd < loop->nwatchers && loop->watchers[fd] != NULL) return -1;
     /* Closing a copy of a file or a device would give up the process's locks on it. */
     if (fstat(fd, &found) < 0 || S_ISREG(found.st_mode) || S_ISCHR(found.st_mode)) return -1;
     return fcntl(fd, F_DUPFD_CLOEXEC, 3);
+}
+
+/* A copy for libuv to watch in the place of `fd`, or -1. */
+static inline int lasting_copy(unsigned int version, int fd) {
+    return version > NEWEST_KNOWN_LIBUV ? private_copy(fd) : -1;
+}
+
+/* A copy for uv_poll_init to try out, or -1. */
+static int stand_in_for(unsigned int version, const uv_loop_t* loop, int fd) {
+    if (version > NEWEST_KNOWN_LIBUV) return -1;
+    /* Another handle has the descriptor, which uv_poll_init has to see to refuse it. */
+    if ((unsigned int)fd < loop->nwatchers && loop->watchers[fd] != NULL) return -1;
+    return private_copy(fd);
 }
 
 static inline void point_poll_at(uv_poll_t* poll, int fd) { poll->io_watcher.fd = fd; }
@@ -60,6 +70,7 @@ static int register_poll(unsigned int version, uv_poll_t* poll) {
 #define blank_poller(fd) (-1)
 #define restore_poller(fd, saved) ((void)0)
 #define registers_polls(version) 0
+#define lasting_copy(version, fd) (-1)
 #define stand_in_for(version, loop, fd) (-1)
 #define point_poll_at(poll, fd) ((void)0)
 #define register_poll(version, poll) 0

@@ -71,6 +71,9 @@ cdef bint queue_signalled(LoopCore core) except -1:
         while core.first_signalled != NULL:
             watcher = <Watcher>core.first_signalled
             events = take_signalled(core, watcher)
+            if watcher.poller is not None and watcher.poller.copy and not watcher.is_same_file():
+                watcher.close_poller()  # only our copy was left, and asyncio would hear nothing
+                continue
             if watcher.wanted() == BOTH_WAYS and events != BOTH_WAYS:
                 # libuv does not pass a hang-up on if it comes with another event.
                 events = BOTH_WAYS if sys_has_hung_up(watcher.fd) else events

@@ -3,8 +3,8 @@
 # libuv registers a descriptor with the kernel only when it next polls, and aborts if it has been
 # closed by then. So what a watcher wants reaches libuv in the prepare phase, after a last look at
 # the descriptor; and since another thread can close it even then, we register it in libuv's stead
-# where we know how (polling.h). Only stopping is done at once, because the caller is about to
-# close it.
+# where we know how (polling.h). A libuv that we do not know watches a copy of the descriptor, which
+# nobody else can close. Only stopping is done at once, because the caller is about to close it.
 cimport cython
 from cpython.object cimport PyObject
 from libc.errno cimport EBADF, EPERM, errno
@@ -19,6 +19,7 @@ from pylibuv.uv._uv cimport Handle as UvHandle
 
 cdef extern from "polling.h" nogil:
     bint registers_polls(unsigned int version)
+    int lasting_copy(unsigned int version, int fd)
     int stand_in_for(unsigned int version, const uv_loop_t* loop, int fd)
     void point_poll_at(uv_poll_t* poll, int fd)
     int register_poll(unsigned int version, uv_poll_t* poll)
@@ -30,6 +31,13 @@ cdef class Poller(UvHandle):
     """It outlasts its file: the next one with that number saves the system calls of a new one."""
 
     cdef Watcher watcher
+    cdef int copy  # the descriptor that libuv watches in the place of the program's, or 0
+
+    cdef int closing(self) except -1:
+        if self.copy:
+            close_descriptor(self.copy)
+        self.copy = 0
+        return 0
 
 
 @cython.final
@@ -177,8 +185,9 @@ cdef class Watcher:
 
     cdef int stop(self) except -1:
         if self.poller is not None and self.poller.is_open:
-            if self.core._attached:
-                # Closing a poller later could end the host's watch on a file of the same number.
+            if self.core._attached or self.poller.copy:
+                # Closing a poller later could end the host's watch on a file of the same number,
+                # and a copy would keep the file open.
                 self.close_poller()
             elif self.polled:
                 resume_polling(self.core)  # a signal handler may run in the middle of a poll
@@ -201,7 +210,7 @@ cdef class Watcher:
         cdef uv_poll_t* raw = <uv_poll_t*>poller.allocate(self.core.uv, sizeof(uv_poll_t))
         if self.polled:
             self.close_poller()
-        poller.opened(self.initialise(raw))
+        poller.opened(self.initialise(poller, raw))
         poller.make_internal()
         self.core.uv.api.uv_ref(poller.raw)
         poller.watcher = self
@@ -210,11 +219,14 @@ cdef class Watcher:
         self.unproven = False
         return 0
 
-    cdef int initialise(self, uv_poll_t* raw) noexcept:
+    cdef int initialise(self, Poller poller, uv_poll_t* raw) noexcept:
         """uv_poll_init, less its abort on a close by another thread and its change of mode."""
-        cdef int copy = -1
-        if FREE_THREADED or not self.by_socket:  # a socket object needs the GIL to begin closing
-            copy = stand_in_for(self.core.uv.api.uv_version(), self.core.uv.raw, self.fd)
+        cdef unsigned int version = self.core.uv.api.uv_version()
+        cdef int copy = lasting_copy(version, self.fd)
+        cdef bint lasts = copy >= 0
+        # A socket object needs the GIL to begin closing.
+        if not lasts and (FREE_THREADED or not self.by_socket):
+            copy = stand_in_for(version, self.core.uv.raw, self.fd)
         cdef int fd = self.fd if copy < 0 else copy
         cdef int flags = fcntl(fd, F_GETFL)
         if flags < 0:
@@ -222,8 +234,11 @@ cdef class Watcher:
         cdef int status = self.core.uv.api.uv_poll_init(self.core.uv.raw, raw, fd)
         if status == 0 and not flags & O_NONBLOCK:
             fcntl(fd, F_SETFL, flags)
-        if copy >= 0:
-            point_poll_at(raw, self.fd)
+        if lasts and status == 0:
+            poller.copy = copy
+        elif copy >= 0:
+            if not lasts:
+                point_poll_at(raw, self.fd)
             close_descriptor(copy)
         return status
 
@@ -231,13 +246,14 @@ cdef class Watcher:
         cdef int wanted = self.wanted()
         if wanted == self.polled and not self.stale:
             return 0 if wanted else self.stop()
+        cdef bint was_stale = self.stale
         self.stale = False
         if not wanted:
             return self.stop()
         if not (self.is_open_socket() or self.is_same_file()):
             # As in asyncio, the callbacks of a descriptor that was closed are never called.
             return self.close_poller()
-        if self.poller is None or self.unproven:
+        if self.poller is None or self.unproven or (self.poller.copy and was_stale):
             try:
                 self.open_poller()
             except OSError as error:

@@ -9,17 +9,30 @@ api: Final[CapsuleType]
 
 @disjoint_base
 class Guest:
+    """What another event loop needs in order to run `loop`.
+
+    Call `step()` whenever `backend_fd` is readable or `backend_timeout` has passed, and read the
+    timeout anew after each step. `on_close()` is called when the guest or its loop is closed, while
+    the descriptor is still open.
+    """
     def __init__(self, loop: uv.Loop, on_close: Callable[[], object] | None = None) -> None: ...
     def __enter__(self) -> Self: ...
     def __exit__(self, *exception: object) -> None: ...
-    def step(self) -> bool: ...
-    def wake(self) -> None: ...
-    def close(self) -> None: ...
+    def step(self) -> bool:
+        """Run one iteration without blocking, and return whether the loop is still alive."""
+    def wake(self) -> None:
+        """Make the descriptor readable. Any thread may call this."""
+    def close(self) -> None:
+        """End the hosting. The loop stays open."""
     @property
-    def loop(self) -> uv.Loop: ...
+    def loop(self) -> uv.Loop:
+        """The loop that the host drives."""
     @property
-    def closed(self) -> bool: ...
+    def closed(self) -> bool:
+        """Whether the guest has been closed."""
     @property
-    def backend_fd(self) -> int: ...
+    def backend_fd(self) -> int:
+        """The descriptor to watch for reading."""
     @property
-    def backend_timeout(self) -> int: ...
+    def backend_timeout(self) -> int:
+        """Milliseconds from now until a step is due, or -1 if only the descriptor can say so."""

@@ -42,6 +42,7 @@ cdef class Guest:
     """
 
     cdef readonly Loop loop
+    """The loop that the host drives."""
     cdef Doorbell doorbell
     cdef object on_close
 
@@ -108,6 +109,7 @@ cdef class Guest:
 
     @property
     def closed(self):
+        """Whether the guest has been closed."""
         return self.doorbell is None
 
     @property

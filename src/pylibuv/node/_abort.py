@@ -42,6 +42,7 @@ class AbortSignal(EventEmitter):
 
     @property
     def aborted(self) -> bool:
+        """Whether the signal has been aborted."""
         return self._aborted
 
     @property
@@ -60,6 +61,7 @@ class AbortSignal(EventEmitter):
             self._add(event, listener, once=once)
 
     def remove_event_listener(self, event: str, listener: Listener) -> None:
+        """Undo `add_event_listener`."""
         self.off(event, listener)
 
     @staticmethod
@@ -134,6 +136,7 @@ class AbortController:
 
     @property
     def signal(self) -> AbortSignal:
+        """The signal that `abort` aborts."""
         return self._signal
 
     def abort(self, reason: object = None) -> None:

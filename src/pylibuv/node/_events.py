@@ -53,9 +53,11 @@ class EventEmitter:
         return self
 
     def listeners(self, event: Hashable) -> list[Listener]:
+        """A copy of the event's list of listeners."""
         return [entry.listener for entry in self._entries.get(event, ())]
 
     def listener_count(self, event: Hashable) -> int:
+        """How many listeners the event has."""
         return len(self._entries.get(event, ()))
 
     def emit(self, event: Hashable, /, *args: Any) -> bool:

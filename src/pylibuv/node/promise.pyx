@@ -135,7 +135,7 @@ cdef class Promise:
 
 
 def resolve(value=None):
-    """`value` if it is a promise; otherwise a promise for it, or for its result if it has one."""
+    """`value` if it is a promise; else a promise for it, or for its result if it has one."""
     return as_promise(value)
 
 

@@ -63,6 +63,7 @@ class Watchdog:
         at_end(self._finish)
 
     def close(self) -> None:
+        """Stop watching the loop."""
         if not self._prints:
             self._report = None  # the caller may be about to take its log away
         self._finish()

@@ -29,22 +29,27 @@ class Histogram:
 
     @property
     def count(self) -> int:
+        """How many values were recorded."""
         return sum(self.buckets.values())
 
     @property
     def min(self) -> float:
+        """The smallest value."""
         return min(self.buckets, default=0.0)
 
     @property
     def max(self) -> float:
+        """The largest value."""
         return max(self.buckets, default=0.0)
 
     @property
     def mean(self) -> float:
+        """The mean of the values."""
         return sum(delay * count for delay, count in self.buckets.items()) / (self.count or 1)
 
     @property
     def stddev(self) -> float:
+        """The standard deviation of the values."""
         mean = self.mean
         squares = sum((delay - mean) ** 2 * count for delay, count in self.buckets.items())
         return math.sqrt(squares / (self.count or 1))

@@ -85,10 +85,12 @@ class Callback:
 
     @property
     def waited(self) -> int | None:
+        """The time from its scheduling to its start."""
         return None if self.scheduled is None else self.start - self.scheduled
 
     @property
     def ran(self) -> int:
+        """The time from its start to its end."""
         return self.end - self.start
 
 

@@ -7,20 +7,39 @@ from pylibuv.uv import Handle, Loop, Request
 PATH_VARIABLE: str
 MOST_OUTPUT: int
 
-def memory_file() -> int: ...
-def current_loop() -> Loop | None: ...
-def is_program_file(file: str) -> bool: ...
+def memory_file() -> int:
+    """The descriptor of an empty file that is on no disk."""
+
+def current_loop() -> Loop | None:
+    """The loop whose run or callback this thread is in, or None."""
+
+def is_program_file(file: str) -> bool:
+    """False for pylibuv and the standard library, whose lines a reader does not look for."""
+
 def short_name(qualified: str) -> str: ...
-def name_of(callback: object) -> str: ...
-def acquire_vitals(loop: Loop) -> Vitals: ...
-def count_sources(loop: Loop) -> tuple[int, int]: ...
-def holding_sources(loop: Loop) -> list[tuple[Handle | Request, object]]: ...
-def report_on_thread(loop: Loop, thread: int, is_blocked: bool) -> None: ...
-def delay_termination(handler: Callable[[int, FrameType | None], object], /) -> None: ...
+def name_of(callback: object) -> str:
+    """The name that a trace would show."""
+
+def acquire_vitals(loop: Loop) -> Vitals:
+    """Start to keep the loop's vitals, until as many calls of `release()`."""
+
+def count_sources(loop: Loop) -> tuple[int, int]:
+    """The program's open handles and its requests in flight. Any thread may ask."""
+
+def holding_sources(loop: Loop) -> list[tuple[Handle | Request, object]]:
+    """(source, its callback) for the program's handles and requests that keep the loop alive."""
+
+def report_on_thread(loop: Loop, thread: int, is_blocked: bool) -> None:
+    """File what this thread prints under the callback that blocks, or has blocked, that one."""
+
+def delay_termination(handler: Callable[[int, FrameType | None], object], /) -> None:
+    """If SIGTERM would kill the process, have it call `handler` first, for at most two seconds."""
+
 def drain_of(loop: Loop) -> object: ...
 
 @final
 class Journal:
+    """Keeps the last `limit` callbacks, or the first. Without a descriptor, it is private."""
     @staticmethod
     def create(
         limit: int,
@@ -29,9 +48,11 @@ class Journal:
         delays: int = 0,
         keeps_first: bool = False,
         whole_tree: bool = False,
-    ) -> Journal: ...
+    ) -> Journal:
+        """With a limit of 0, it takes facts alone."""
     @staticmethod
-    def open(path: str) -> Journal: ...
+    def open(path: str) -> Journal:
+        """The journal of the command that watches this process, to write to."""
     @property
     def whole_tree(self) -> bool: ...
     @property
@@ -41,77 +62,113 @@ class Journal:
     @property
     def callback_count(self) -> int: ...
     @property
-    def is_in_run(self) -> bool: ...
+    def is_in_run(self) -> bool:
+        """Whether some process's main thread is running a loop."""
     def add_fact(self, key: str, value: str = "") -> None: ...
-    def freeze(self) -> None: ...
+    def freeze(self) -> None:
+        """Take nothing more, from any process."""
     def end_output(self) -> None: ...
-    def pipe_on(self, descriptor: int) -> int | None: ...
+    def pipe_on(self, descriptor: int) -> int | None:
+        """The number of the command's pipe that the descriptor writes to, or None."""
     def set_pipe(self, pipe: int, descriptor: int, size: int) -> None: ...
-    def consume(self, pipe: int, descriptor: int) -> bytes: ...
-    def facts(self) -> list[tuple[str, str]]: ...
+    def consume(self, pipe: int, descriptor: int) -> bytes:
+        """Read what has come. The GIL stays held, since the program waits for the new count."""
+    def facts(self) -> list[tuple[str, str]]:
+        """The (key, value) pairs so far."""
 
 @final
 class Reader:
+    """A journal's tables as plain tuples, for `_reading.py`. `now` is later than all in them."""
     def __new__(cls, source: Journal) -> Reader: ...
     @property
     def now(self) -> int: ...
     @property
-    def tapped(self) -> int: ...
+    def tapped(self) -> int:
+        """How many characters the taps have seen."""
     @property
     def unlisted(self) -> int: ...
     @property
-    def output_ended(self) -> bool: ...
-    def callbacks(self, most: int | None = None) -> list[Any]: ...
+    def output_ended(self) -> bool:
+        """Whether output that no write has claimed is to be left out."""
+    def callbacks(self, most: int | None = None) -> list[Any]:
+        """(the job's fields, the callback's own) of the first `most` that are kept."""
     def cancelled(self) -> list[Any]: ...
     def waiting(self) -> list[Any]: ...
     def runs(self) -> list[Any]: ...
-    def writes(self) -> list[Any]: ...
+    def writes(self) -> list[Any]:
+        """(time, callback, stream, place, the text or else (pipe, first byte, end), is_report)."""
     def claimed(self, pipe: int) -> int: ...
 
 @final
 class Recorder:
+    """`is_watched` if the journal is that of the command, and so of the preloaded library too."""
     def __new__(cls, target: Journal, is_watched: bool = False) -> Recorder: ...
     @property
     def journal(self) -> Journal: ...
     def watch(self, loop: Loop) -> None: ...
-    def settle(self) -> None: ...
-    def stop(self) -> None: ...
+    def settle(self) -> None:
+        """Count what waited for a loop that is now closed as cancelled."""
+    def stop(self) -> None:
+        """Write nothing more. A forked child may call it, since it writes nothing itself."""
 
 @final
 class Tap:
+    """Stands in for a text stream's `write`. Being compiled, it adds no frame to a traceback."""
     def __new__(cls, recorder: Recorder, is_stderr: bool, stream: object) -> Tap: ...
     def __call__(self, text: str, /) -> int: ...
 
 @final
 class PipeTap:
+    """Stands in for the `write` of a buffer on one of the command's pipes.
+
+    The command has the bytes. This sends them at once, and says which line they come from.
+    """
     def __new__(cls, recorder: Recorder, is_stderr: bool, pipe: int, buffer: object) -> PipeTap: ...
     def __call__(self, data: bytes, /) -> int: ...
 
 @final
 class Relay:
+    """Catches `numbers` until `close()`. One that comes before `aim(pid)` is held until then."""
     def __new__(cls, numbers: Iterable[int]) -> Relay: ...
     def aim(self, pid: int) -> None: ...
     def close(self) -> None: ...
 
 @final
 class Vitals:
+    """Shared by all that watch one loop's health. Any thread may read it."""
+
     on_interrupted: Callable[[Loop], object] | None
-    def read(self) -> tuple[int, int, int, dict[int, int]]: ...
-    def release(self) -> None: ...
+    def read(self) -> tuple[int, int, int, dict[int, int]]:
+        """Turns, idle and busy nanoseconds, and samples by microseconds of delay."""
+    def release(self) -> None:
+        """From any thread. The pulse stops itself in the loop's next turn."""
 
 @final
 class Sentry:
+    """Waits, without the GIL, for a loop to have been busy for `limit` without a turn.
+
+    One thread calls `wait` and `follow`, and another may call `back_up`. Times are nanoseconds.
+    """
     def __new__(cls, vitals: Vitals, limit: int) -> Sentry: ...
     @property
     def is_over(self) -> bool: ...
     def dismiss(self) -> None: ...
-    def wait(self, seconds: float) -> tuple[int, int, int, dict[int, FrameType]] | None: ...
-    def follow(self, seconds: float) -> tuple[int, bool]: ...
+    def wait(self, seconds: float) -> tuple[int, int, int, dict[int, FrameType]] | None:
+        """The next block, or None after that time or when the watch is over.
+
+        It gives how long ago the block began, its thread, the other thread that held the GIL or 0,
+        and the frames of all threads, or of that other thread alone if the block had ended.
+        """
+    def follow(self, seconds: float) -> tuple[int, bool]:
+        """Wait that long for the block to end. Gives its length, and whether it has ended."""
     def still_blocked(self) -> bool: ...
-    def back_up(self, limit: int, notice: bytes, other_notice: bytes, dump_signal: int) -> None: ...
+    def back_up(self, limit: int, notice: bytes, other_notice: bytes, dump_signal: int) -> None:
+        """When `wait` cannot get the GIL, have the thread that holds it print its own stack."""
 
 @final
 class Census:
+    """Counts the callbacks that start from now until `finish()`. Any thread may take one."""
     def __init__(self, loop: Loop) -> None: ...
     def finish(self) -> None: ...
-    def read(self) -> dict[tuple[str, str, tuple[str, int] | None], int]: ...
+    def read(self) -> dict[tuple[str, str, tuple[str, int] | None], int]:
+        """Counts by (kind, name, definition)."""

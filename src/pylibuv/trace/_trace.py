@@ -54,10 +54,12 @@ class Trace:
 
     @property
     def writes(self) -> list[Write]:
+        """What the program wrote, in order."""
         return self._contents.writes
 
     @property
     def runs(self) -> list[Run]:
+        """Each run of the loop, in order."""
         return self._contents.runs
 
     @property

@@ -1,7 +1,7 @@
 # What a loop is running right now, and what keeps it alive.
 cimport cython
 
-from pylibuv.uv._uv cimport Handle, Loop, Source
+from pylibuv.uv._uv cimport Handle, Loop, Source, requests_of
 
 
 @cython.final
@@ -53,7 +53,7 @@ def holding_sources(Loop loop not None):
         handle for handle in list(loop.handles.values())
         if not handle.internal and (not handle.is_open or (handle.has_ref() and handle.active))
     ]
-    return [(source, source.callback) for source in sources + list(loop.requests)]
+    return [(source, source.callback) for source in sources + requests_of(loop)]
 
 
 def drain_of(Loop loop not None):

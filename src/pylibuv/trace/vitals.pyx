@@ -286,4 +286,4 @@ def count_sources(Loop loop not None):
     """The program's open handles and its requests in flight. Any thread may ask."""
     cdef Handle handle
     handles = [handle for handle in loop.handles.copy().values() if not handle.internal]
-    return sum([handle.is_open for handle in handles]), len(loop.requests)
+    return sum([handle.is_open for handle in handles]), loop.request_count

@@ -82,7 +82,8 @@ cdef class Loop:
     cdef const pylibuv_uv_table* api
     cdef Library library
     cdef LoopState state
-    cdef readonly bint borrowed  # a host made it and calls uv_run
+    cdef readonly bint borrowed
+    """Whether a host made the loop and runs it."""
     cdef bint hides_handles  # from a host that takes every handle for its own
     cdef bint lent  # its address was given out, so C code may have handles on it
     cdef unsigned long fork_count
@@ -91,10 +92,13 @@ cdef class Loop:
     cdef PyThreadState* parked  # the runner's state while it is without the GIL
     cdef const uv_handle_t* spinning_idle  # a delivery names one to keep the GIL while it is active
     cdef int turns_with_gil  # not 0 while libuv runs with the GIL kept; see `dispatch`
+    cdef uintptr_t running_greenlet  # 0 unless libuv is under way; see `greenlets.pyx`
+    cdef list postponed  # what other greenlets have changed during this callback, or None
     cdef int nesting
     cdef uv_run_mode mode
     cdef uint64_t clock_set_at
     cdef readonly VirtualClock virtual_clock
+    """The clock that `use_virtual_time` gave the loop, or None."""
     cdef int chained_since_stop  # not 0 from `stop()` to the end of the run; see `Timer.fire`
 
     cdef int depth  # open callback scopes
@@ -105,12 +109,14 @@ cdef class Loop:
     cdef bint halted  # no Python callback is called while this is set
     cdef Py_ssize_t user_work  # users' open handles and requests; layers add their own
     cdef public bint track_origins
+    """Whether each new handle and request notes its `origin`."""
     cdef Async doorbell  # if set, rung by each use of the loop from outside a run
 
     cdef bint in_close
     cdef object before_close  # called as `close` begins, while C can still close its handles
     cdef dict handles  # by address
-    cdef dict requests  # an ordered set
+    cdef PyObject* newest_request  # of those in flight; see `requests_of`
+    cdef Py_ssize_t request_count
     cdef object errors
     cdef object handler
     cdef Handle signal_relay
@@ -140,8 +146,10 @@ cdef class Loop:
 cdef class Source:
     # What a libuv callback comes from. The libuv struct's `data` field points here.
     cdef readonly Loop loop
+    """The loop that this belongs to."""
     cdef object callback
     cdef readonly object origin
+    """The (file, line) that made this, if the loop tracked origins then."""
     cdef object __weakref__
 
 
@@ -151,6 +159,7 @@ cdef class Handle(Source):
     cdef bint internal  # a layer's own: hidden from walk() and not counted as users' work
     cdef object close_callback
     cdef public object data
+    """Yours, for anything. It is None at first."""
 
     # A constructor calls `allocate`, then `opened(the status of uv_*_init)`.
     cdef void* allocate(self, Loop loop, size_t size) except NULL
@@ -167,8 +176,13 @@ cdef class Handle(Source):
 cdef class Request(Source):
     # Call `started(the status of the libuv call)`, and `finished()` when it completes.
     cdef uv_req_t* raw  # the subclass owns the memory
+    cdef PyObject* older
+    cdef PyObject* newer
     cdef int started(self, int status) except -1
-    cdef int finished(self) except -1
+    cdef void finished(self) noexcept
+
+
+cdef list requests_of(Loop loop)
 
 
 cdef class Timer(Handle):
@@ -181,6 +195,8 @@ cdef class PhaseHandle(Handle):
     cdef str kind
     cdef void arm(self) noexcept
     cdef void disarm(self) noexcept
+    cdef void start_raw(self) noexcept
+    cdef void stop_raw(self) noexcept
 
 
 cdef class Idle(PhaseHandle):

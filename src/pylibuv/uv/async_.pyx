@@ -40,6 +40,7 @@ cdef class Async(Handle):
 
     @property
     def active(self):
+        """Whether a send would call back."""
         return self.is_open and self.callback is not None
 
     def send(self):

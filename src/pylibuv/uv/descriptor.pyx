@@ -203,6 +203,7 @@ cdef class IORequest(Request):
 
     cdef IORequestMemory memory
     cdef readonly IOHandle handle
+    """The handle that it was started on."""
     cdef str kind
     cdef Buffers buffers
     cdef IOHandle carrier  # of a descriptor that is being sent
@@ -229,7 +230,7 @@ cdef IORequest new_io_request(IOHandle handle, str kind, callback):
 
 
 cdef int keep_queued_writes_unblocked(Loop loop) except -1:
-    for request in list(loop.requests):
+    for request in requests_of(loop):
         if isinstance(request, IORequest) and (<IORequest>request).handle.is_open:
             (<IORequest>request).handle.keep_unblocked()
     return 0

@@ -146,6 +146,8 @@ cdef void deliver_in_own_run(
         deliver(source, status, detail)
     except BaseException as error:
         source.loop.report(error)
+    if source.loop.postponed is not None:
+        make_postponed_changes(source.loop)
     if source.loop.monitor is not None:
         source.loop.monitor.after_dispatch(source)
     if source.loop.fork_count != process_fork_count:
@@ -158,11 +160,13 @@ cdef void deliver_in_foreign_run(
     global thread_loop
     cdef Loop loop = (<Source>address).loop
     cdef PyObject* outer = thread_loop
-    cdef uintptr_t runner = loop.runner
+    cdef uintptr_t runner = loop.runner, greenlet = loop.running_greenlet
     keep_thread_state()
     thread_loop = <PyObject*>loop
     loop.owner = loop.runner = this_thread()
+    loop.running_greenlet = this_greenlet()
     deliver_in_own_run(address, deliver, status, detail)
+    loop.running_greenlet = greenlet
     if not loop.borrowed or loop.state == LOOP_CLOSED:
         loop.runner = 0 if loop.borrowed else runner
     thread_loop = outer

@@ -5,16 +5,6 @@ from libc.math cimport fabs
 from libc.stdint cimport INT64_MAX, int64_t
 from posix.types cimport gid_t, uid_t
 
-from pylibuv.uv._libuv cimport (
-    UV_FS_COPYFILE_EXCL,
-    UV_FS_COPYFILE_FICLONE,
-    UV_FS_COPYFILE_FICLONE_FORCE,
-)
-
-COPYFILE_EXCL = UV_FS_COPYFILE_EXCL
-COPYFILE_FICLONE = UV_FS_COPYFILE_FICLONE
-COPYFILE_FICLONE_FORCE = UV_FS_COPYFILE_FICLONE_FORCE
-
 
 cdef int64_t file_offset(offset) except -2:
     """None means the file's own position."""
@@ -39,6 +29,7 @@ def fs_open(Loop loop, path, int flags, callback, int mode=0o666):
 
 
 def fs_close(Loop loop, int fd, callback):
+    """Close a descriptor other than 0, 1 and 2."""
     if 0 <= fd <= 2:
         raise ValueError(f"descriptor {fd} is a standard stream; use os.close if it must go")
     job = new_fs_request(loop, "close", GIVES_NOTHING, callback)
@@ -120,6 +111,7 @@ def fs_scandir(Loop loop, path, callback):
 
 
 def fs_mkdir(Loop loop, path, callback, int mode=0o777):
+    """Make a folder."""
     job = new_fs_request(loop, "mkdir", GIVES_NOTHING, callback, path)
     return job.submitted(loop.api.uv_fs_mkdir(loop.raw, &job.memory, job.c_path, mode, on_fs))
 
@@ -137,16 +129,19 @@ def fs_mkstemp(Loop loop, template, callback):
 
 
 def fs_rmdir(Loop loop, path, callback):
+    """Remove an empty folder."""
     job = new_fs_request(loop, "rmdir", GIVES_NOTHING, callback, path)
     return job.submitted(loop.api.uv_fs_rmdir(loop.raw, &job.memory, job.c_path, on_fs))
 
 
 def fs_unlink(Loop loop, path, callback):
+    """Remove a file."""
     job = new_fs_request(loop, "unlink", GIVES_NOTHING, callback, path)
     return job.submitted(loop.api.uv_fs_unlink(loop.raw, &job.memory, job.c_path, on_fs))
 
 
 def fs_rename(Loop loop, path, new_path, callback):
+    """Move a file or folder, replacing any file at `new_path`."""
     job = new_fs_request(loop, "rename", GIVES_NOTHING, callback, path, new_path)
     return job.submitted(
         loop.api.uv_fs_rename(loop.raw, &job.memory, job.c_path, job.c_second_path, on_fs)
@@ -154,6 +149,7 @@ def fs_rename(Loop loop, path, new_path, callback):
 
 
 def fs_link(Loop loop, path, new_path, callback):
+    """Make `new_path` a hard link to `path`."""
     job = new_fs_request(loop, "link", GIVES_NOTHING, callback, path, new_path)
     return job.submitted(
         loop.api.uv_fs_link(loop.raw, &job.memory, job.c_path, job.c_second_path, on_fs)
@@ -180,41 +176,39 @@ def fs_realpath(Loop loop, path, callback):
     return job.submitted(loop.api.uv_fs_realpath(loop.raw, &job.memory, job.c_path, on_fs))
 
 
-def fs_copyfile(Loop loop, path, new_path, callback, int flags=0):
-    """`flags` combines the `COPYFILE_*` constants."""
-    job = new_fs_request(loop, "copyfile", GIVES_NOTHING, callback, path, new_path)
-    return job.submitted(
-        loop.api.uv_fs_copyfile(loop.raw, &job.memory, job.c_path, job.c_second_path, flags, on_fs)
-    )
-
-
 def fs_fsync(Loop loop, int fd, callback):
+    """Write a file's data and status to its device."""
     job = new_fs_request(loop, "fsync", GIVES_NOTHING, callback)
     return job.submitted(loop.api.uv_fs_fsync(loop.raw, &job.memory, fd, on_fs))
 
 
 def fs_fdatasync(Loop loop, int fd, callback):
+    """Write a file's data to its device."""
     job = new_fs_request(loop, "fdatasync", GIVES_NOTHING, callback)
     return job.submitted(loop.api.uv_fs_fdatasync(loop.raw, &job.memory, fd, on_fs))
 
 
 def fs_ftruncate(Loop loop, int fd, length, callback):
+    """Cut or extend an open file to `length` bytes."""
     cdef int64_t size = in_range(length, 0, INT64_MAX, "length")
     job = new_fs_request(loop, "ftruncate", GIVES_NOTHING, callback)
     return job.submitted(loop.api.uv_fs_ftruncate(loop.raw, &job.memory, fd, size, on_fs))
 
 
 def fs_chmod(Loop loop, path, int mode, callback):
+    """Set a file's permissions."""
     job = new_fs_request(loop, "chmod", GIVES_NOTHING, callback, path)
     return job.submitted(loop.api.uv_fs_chmod(loop.raw, &job.memory, job.c_path, mode, on_fs))
 
 
 def fs_fchmod(Loop loop, int fd, int mode, callback):
+    """Set an open file's permissions."""
     job = new_fs_request(loop, "fchmod", GIVES_NOTHING, callback)
     return job.submitted(loop.api.uv_fs_fchmod(loop.raw, &job.memory, fd, mode, on_fs))
 
 
 def fs_chown(Loop loop, path, uid, gid, callback):
+    """Set a file's owner and group. An id of -1 is left as it is."""
     cdef uid_t user = owner_id(uid, "uid")
     cdef gid_t group = owner_id(gid, "gid")
     job = new_fs_request(loop, "chown", GIVES_NOTHING, callback, path)
@@ -224,6 +218,7 @@ def fs_chown(Loop loop, path, uid, gid, callback):
 
 
 def fs_lchown(Loop loop, path, uid, gid, callback):
+    """`fs_chown` for a symbolic link itself."""
     cdef uid_t user = owner_id(uid, "uid")
     cdef gid_t group = owner_id(gid, "gid")
     job = new_fs_request(loop, "lchown", GIVES_NOTHING, callback, path)
@@ -233,6 +228,7 @@ def fs_lchown(Loop loop, path, uid, gid, callback):
 
 
 def fs_fchown(Loop loop, int fd, uid, gid, callback):
+    """`fs_chown` for an open file."""
     cdef uid_t user = owner_id(uid, "uid")
     cdef gid_t group = owner_id(gid, "gid")
     job = new_fs_request(loop, "fchown", GIVES_NOTHING, callback)
@@ -240,6 +236,7 @@ def fs_fchown(Loop loop, int fd, uid, gid, callback):
 
 
 def fs_utime(Loop loop, path, double atime, double mtime, callback):
+    """Set when a file was last read and changed, in seconds since the epoch."""
     require_times(atime, mtime)
     job = new_fs_request(loop, "utime", GIVES_NOTHING, callback, path)
     return job.submitted(
@@ -248,6 +245,7 @@ def fs_utime(Loop loop, path, double atime, double mtime, callback):
 
 
 def fs_lutime(Loop loop, path, double atime, double mtime, callback):
+    """`fs_utime` for a symbolic link itself."""
     require_times(atime, mtime)
     job = new_fs_request(loop, "lutime", GIVES_NOTHING, callback, path)
     return job.submitted(
@@ -256,6 +254,7 @@ def fs_lutime(Loop loop, path, double atime, double mtime, callback):
 
 
 def fs_futime(Loop loop, int fd, double atime, double mtime, callback):
+    """`fs_utime` for an open file."""
     require_times(atime, mtime)
     job = new_fs_request(loop, "futime", GIVES_NOTHING, callback)
     return job.submitted(loop.api.uv_fs_futime(loop.raw, &job.memory, fd, atime, mtime, on_fs))

@@ -2,7 +2,6 @@
 import os
 from collections import namedtuple
 
-cimport cython
 from posix.unistd cimport close as c_close
 
 from pylibuv.uv._libuv cimport (
@@ -46,16 +45,27 @@ cdef enum FSResult:
     GIVES_TEMPORARY_FILE
 
 
-@cython.final
 cdef class FSRequest(PoolRequest):
     """A file request in flight."""
 
     cdef uv_fs_t memory
     cdef readonly str operation
+    """What is being done, such as "stat"."""
     cdef FSResult gives
     cdef object path, second_path  # as they were given
     cdef bytes c_path, c_second_path
     cdef Buffers buffers
+
+    cdef int describe(self, str operation, FSResult gives, path, second_path) except -1:
+        """Ends with the loop checked."""
+        self.operation, self.gives = operation, gives
+        if path is not NO_PATH:
+            self.path = os.fspath(path)
+            self.c_path = c_string(self.path)
+        if second_path is not NO_PATH:
+            self.second_path = os.fspath(second_path)
+            self.c_second_path = c_string(self.second_path)
+        return check_for_pool(self.loop)
 
     cdef object result(self):
         cdef uv_fs_t* raw = &self.memory
@@ -103,14 +113,7 @@ cdef FSRequest new_fs_request(
     """Ends with the loop checked, so convert all other arguments first."""
     cdef FSRequest request = FSRequest.__new__(FSRequest)
     request.prepare(loop, "fs", callback, &request.memory)
-    request.operation, request.gives = operation, gives
-    if path is not NO_PATH:
-        request.path = os.fspath(path)
-        request.c_path = c_string(request.path)
-    if second_path is not NO_PATH:
-        request.second_path = os.fspath(second_path)
-        request.c_second_path = c_string(request.second_path)
-    check_for_pool(loop)
+    request.describe(operation, gives, path, second_path)
     return request
 
 

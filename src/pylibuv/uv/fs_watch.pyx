@@ -1,7 +1,7 @@
 # Watching files: by the system's notifications, or by polling.
 import os
 
-from libc.stdlib cimport calloc
+from libc.stdlib cimport calloc, free
 
 from pylibuv.uv._libuv cimport (
     UV_CHANGE,
@@ -20,6 +20,7 @@ cdef class FSEvent(Handle):
     """Hears from the system of changes to a file, or to the entries of a folder."""
 
     cdef readonly object path
+    """What is being watched, or None."""
 
     def __init__(self, Loop loop):
         cdef uv_fs_event_t* raw = <uv_fs_event_t*>self.allocate(loop, sizeof(uv_fs_event_t))
@@ -30,8 +31,13 @@ cdef class FSEvent(Handle):
         require_callable(callback)
         path = os.fspath(path)
         cdef bytes name = c_string(path)
-        FSEvent.stop(self)
         self.check()
+        if self.path is not None:
+            if must_postpone(self.loop):
+                postpone(self, True, FSEvent.start, (callback, path))
+                return
+            FSEvent.stop(self)
+            self.check()
         status = self.loop.api.uv_fs_event_start(<uv_fs_event_t*>self.raw, on_fs_event, name, 0)
         if status < 0:
             raise path_error(self.loop, status, path, None)
@@ -39,7 +45,11 @@ cdef class FSEvent(Handle):
         note_scheduled(self.loop, "fs_event", self, callback)
 
     def stop(self):
+        """Stop watching."""
         self.check()
+        if self.path is not None and must_postpone(self.loop):
+            postpone(self, False, FSEvent.stop)
+            return
         self.loop.api.uv_fs_event_stop(<uv_fs_event_t*>self.raw)
         self.path = None
         note_cancelled(self.loop, self)
@@ -61,6 +71,7 @@ cdef class FSPoll(Handle):
     """Compares a path's status at an interval, which works on any file system."""
 
     cdef readonly object path
+    """What is being watched, or None."""
     cdef bint used
 
     def __init__(self, Loop loop):
@@ -73,13 +84,19 @@ cdef class FSPoll(Handle):
         cdef uv_handle_t* raw = <uv_handle_t*>calloc(1, sizeof(uv_fs_poll_t))
         if raw == NULL:
             raise MemoryError
+        try:
+            old_address = <object><size_t>old
+            self.loop.handles[<size_t>raw] = self
+        except MemoryError:
+            free(raw)
+            raise
+        del self.loop.handles[old_address]
         raw.data = <void*>self
         self.loop.api.uv_fs_poll_init(self.loop.raw, <uv_fs_poll_t*>raw)
         if not self.loop.api.uv_has_ref(old):
             self.loop.api.uv_unref(raw)
         self.loop.api.uv_close(old, free_raw_handle)
         self.raw = raw
-        self.loop.handles[<size_t>raw] = self.loop.handles.pop(<size_t>old)
         return 0
 
     def start(self, callback, path, interval):
@@ -92,6 +109,9 @@ cdef class FSPoll(Handle):
         check_for_pool(self.loop)
         self.check()
         if self.used:
+            if must_postpone(self.loop):
+                postpone(self, True, FSPoll.start, (callback, path, interval))
+                return
             self.renew()
         refresh_idle_clock(self.loop)
         self.used = True
@@ -102,7 +122,11 @@ cdef class FSPoll(Handle):
         note_scheduled(self.loop, "fs_poll", self, callback)
 
     def stop(self):
+        """Stop watching."""
         self.check()
+        if self.used and must_postpone(self.loop):
+            postpone(self, False, FSPoll.stop)
+            return
         self.loop.api.uv_fs_poll_stop(<uv_fs_poll_t*>self.raw)
         self.path = None
         note_cancelled(self.loop, self)

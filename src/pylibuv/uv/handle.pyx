@@ -49,11 +49,17 @@ cdef class Handle(Source):
             free(self.raw)
             self.raw = NULL
             self.loop.checked(status)
-        self.is_open = True
         if self.loop.hides_handles:
             hide_from_walks(self.raw)
+        try:
+            self.loop.handles[<size_t>self.raw] = self
+        except MemoryError:
+            self.loop.api.uv_close(self.raw, free_raw_handle)
+            self.raw = NULL
+            self.closing()
+            raise
+        self.is_open = True
         self.loop.user_work += 1
-        self.loop.handles[<size_t>self.raw] = self
         return 0
 
     cdef void make_internal(self) noexcept:
@@ -75,11 +81,12 @@ cdef class Handle(Source):
         return self.is_open
 
     cdef int shut(self) except -1:
+        if not self.internal and must_postpone(self.loop):
+            postpone(self, False, close_later)
+            self.is_open = False
+            return 0
         self.is_open = False
-        if not self.loop.api.uv_is_closing(self.raw):  # a host may have closed it from uv_walk
-            self.loop.api.uv_close(self.raw, on_close)
-        note_cancelled(self.loop, self)
-        return self.closing()
+        return close_raw_handle(self)
 
     cdef int fire(self) except -1:
         raise NotImplementedError
@@ -108,13 +115,15 @@ cdef class Handle(Source):
         self.loop.api.uv_unref(self.raw)
 
     def has_ref(self):
+        """Whether the handle keeps the loop alive while it is active."""
         return self.is_usable() and self.loop.api.uv_has_ref(self.raw) != 0
 
     @property
     def active(self):
+        """Whether the handle has been started, and not stopped or closed since."""
         if not self.is_usable():
             return False
-        cdef bint active = self.loop.api.uv_is_active(self.raw) != 0
+        cdef bint active = will_be_active(self)
         if self.loop.observer is not None:
             self.loop.observer.inspected(self)
         return active
@@ -123,6 +132,20 @@ cdef class Handle(Source):
     def closed(self):
         """True from the call of `close()` on."""
         return not self.is_open
+
+
+cdef int close_raw_handle(Handle handle) except -1:
+    if not handle.loop.api.uv_is_closing(handle.raw):  # a host may have closed it from uv_walk
+        handle.loop.api.uv_close(handle.raw, on_close)
+    note_cancelled(handle.loop, handle)
+    return handle.closing()
+
+
+cdef object close_later = close_raw_handle
+
+
+cdef void free_raw_handle(uv_handle_t* raw) noexcept nogil:
+    free(raw)
 
 
 cdef void on_close(uv_handle_t* raw) noexcept nogil:

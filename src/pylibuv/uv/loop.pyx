@@ -9,8 +9,7 @@ from cpython.ref cimport Py_INCREF
 from libc.errno cimport errno
 from libc.stdint cimport uint64_t, uintptr_t
 from libc.stdlib cimport calloc, free
-from posix.fcntl cimport O_RDONLY, open as c_open
-from posix.unistd cimport close as c_close
+from posix.unistd cimport close as c_close, pipe as c_pipe
 
 from pylibuv.uv._libuv cimport (
     UV_METRICS_IDLE_TIME,
@@ -66,7 +65,6 @@ cdef class Loop:
     def __cinit__(self):
         self.fork_count = process_fork_count
         self.handles = {}
-        self.requests = {}
         self.errors = deque()
 
     def __init__(self, libuv=None):
@@ -311,6 +309,7 @@ cdef class Loop:
 
     @property
     def closed(self):
+        """Whether `close()` was called."""
         return self.state != LOOP_OPEN
 
     @property
@@ -337,15 +336,14 @@ cdef class Loop:
 
 cdef int init_raw_loop(Library library, uv_loop_t* raw) noexcept:
     """uv_loop_init, which may abort when descriptors run out and must not be given 0 to 2."""
-    cdef int taken[LOOP_DESCRIPTORS + 3]
+    cdef int taken[LOOP_DESCRIPTORS + 4]
     cdef int count = 0, standard = 0, status = 0, i
     while count < LOOP_DESCRIPTORS + standard:
-        taken[count] = c_open("/dev/null", O_RDONLY)
-        if taken[count] < 0:
+        if c_pipe(&taken[count]) < 0:
             status = -errno
             break
-        standard += taken[count] <= 2
-        count += 1
+        standard += (taken[count] <= 2) + (taken[count + 1] <= 2)
+        count += 2
     for i in range(count):
         if taken[i] > 2:
             c_close(taken[i])
@@ -404,6 +402,7 @@ cdef bint run_raw_loop(Loop loop, uv_run_mode mode) except -1:
             loop.observer.run_began()
         if loop.monitor is not None:
             loop.monitor.run_began()
+        loop.running_greenlet = this_greenlet()
         state = PyEval_SaveThread()
         loop.parked = state
         if any_virtual_clock:
@@ -413,7 +412,7 @@ cdef bint run_raw_loop(Loop loop, uv_run_mode mode) except -1:
         loop.parked = NULL
         if not loop.turns_with_gil:
             PyEval_RestoreThread(state)
-        loop.turns_with_gil = 0
+        loop.turns_with_gil = loop.running_greenlet = 0
         if loop.monitor is not None:
             loop.monitor.run_ended(alive != 0)
         if loop.observer is not None:

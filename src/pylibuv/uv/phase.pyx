@@ -6,9 +6,21 @@ cdef class PhaseHandle(Handle):
     """The base of Idle, Prepare and Check."""
 
     cdef void arm(self) noexcept:
-        pass
+        if self.loop.postponed is not None:  # a start is safe, but must follow an earlier stop
+            postpone(self, True, start_phase_handle)
+        else:
+            self.start_raw()
 
     cdef void disarm(self) noexcept:
+        if must_postpone(self.loop):
+            postpone(self, False, stop_phase_handle)
+        else:
+            self.stop_raw()
+
+    cdef void start_raw(self) noexcept:
+        pass
+
+    cdef void stop_raw(self) noexcept:
         pass
 
     cdef int fire(self) except -1:
@@ -24,6 +36,7 @@ cdef class PhaseHandle(Handle):
         note_scheduled(self.loop, self.kind, self, callback)
 
     def stop(self):
+        """Stop calling back."""
         self.check()
         self.disarm()
         note_cancelled(self.loop, self)
@@ -37,10 +50,10 @@ cdef class Idle(PhaseHandle):
         self.kind = "idle"
         self.opened(loop.api.uv_idle_init(loop.raw, raw))
 
-    cdef void arm(self) noexcept:
+    cdef void start_raw(self) noexcept:
         self.loop.api.uv_idle_start(<uv_idle_t*>self.raw, on_idle)
 
-    cdef void disarm(self) noexcept:
+    cdef void stop_raw(self) noexcept:
         self.loop.api.uv_idle_stop(<uv_idle_t*>self.raw)
 
 
@@ -52,10 +65,10 @@ cdef class Prepare(PhaseHandle):
         self.kind = "prepare"
         self.opened(loop.api.uv_prepare_init(loop.raw, raw))
 
-    cdef void arm(self) noexcept:
+    cdef void start_raw(self) noexcept:
         self.loop.api.uv_prepare_start(<uv_prepare_t*>self.raw, on_prepare)
 
-    cdef void disarm(self) noexcept:
+    cdef void stop_raw(self) noexcept:
         self.loop.api.uv_prepare_stop(<uv_prepare_t*>self.raw)
 
 
@@ -67,11 +80,19 @@ cdef class Check(PhaseHandle):
         self.kind = "check"
         self.opened(loop.api.uv_check_init(loop.raw, raw))
 
-    cdef void arm(self) noexcept:
+    cdef void start_raw(self) noexcept:
         self.loop.api.uv_check_start(<uv_check_t*>self.raw, on_check)
 
-    cdef void disarm(self) noexcept:
+    cdef void stop_raw(self) noexcept:
         self.loop.api.uv_check_stop(<uv_check_t*>self.raw)
+
+
+cdef void start_phase_handle(PhaseHandle handle) noexcept:
+    handle.start_raw()
+
+
+cdef void stop_phase_handle(PhaseHandle handle) noexcept:
+    handle.stop_raw()
 
 
 cdef void on_idle(uv_idle_t* raw) noexcept nogil:

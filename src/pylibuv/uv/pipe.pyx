@@ -1,7 +1,9 @@
 # Pipes and Unix sockets, which can carry descriptors.
 import os
 
-from libc.errno cimport EINVAL, ENAMETOOLONG
+from libc.errno cimport EINVAL, ENAMETOOLONG, ENOENT, ENOTSOCK
+from posix.stat cimport S_ISSOCK
+from posix.types cimport mode_t
 from posix.unistd cimport close as c_close, unlink as c_unlink
 
 from pylibuv.uv._libuv cimport UV_EBADF, UV_READABLE, UV_WRITABLE, uv_pipe_t, uv_stream_t
@@ -18,6 +20,7 @@ cdef class Pipe(Stream):
     """A pipe, a FIFO or a Unix socket. With `ipc`, a socket that also carries handles."""
 
     cdef readonly bint ipc
+    """Whether the pipe carries handles."""
     cdef bytes socket_file  # in full, if it was bound by a relative path
 
     def __init__(self, Loop loop, bint ipc=False):
@@ -81,6 +84,7 @@ cdef class Pipe(Stream):
         self.connect_started(request, status)
 
     def getsockname(self):
+        """The path that the socket is bound to."""
         cdef char name[256]
         cdef size_t size = sizeof(name)
         self.check()
@@ -88,6 +92,7 @@ cdef class Pipe(Stream):
         return os.fsdecode(name[:size])
 
     def getpeername(self):
+        """The path that the peer is bound to."""
         cdef char name[256]
         cdef size_t size = sizeof(name)
         self.check()
@@ -98,8 +103,16 @@ cdef class Pipe(Stream):
         """Open a bound socket to all users: READABLE, WRITABLE or both."""
         if access not in (UV_READABLE, UV_WRITABLE, UV_READABLE | UV_WRITABLE):
             raise ValueError(f"access must be READABLE, WRITABLE or both, not {access}")
-        self.check()
-        self.loop.checked(self.loop.api.uv_pipe_chmod(<uv_pipe_t*>self.raw, access))
+        # uv_pipe_chmod takes the name as it was bound, which after a chdir is another file.
+        name = os.fsencode(Pipe.getsockname(self))
+        if name[:1] in (b"", b"\0"):
+            raise OSError(ENOENT, "the pipe is not bound to a file")
+        path = self.socket_file or name
+        cdef mode_t mode = os.lstat(path).st_mode
+        if not S_ISSOCK(mode):
+            raise OSError(ENOTSOCK, "another file has taken the socket's name", os.fsdecode(path))
+        mode |= (0o444 if access & UV_READABLE else 0) | (0o222 if access & UV_WRITABLE else 0)
+        os.chmod(path, mode & 0o7777)
 
     @property
     def pending_count(self):

@@ -62,12 +62,19 @@ cdef class Poll(Handle):
                 f"events must combine READABLE, WRITABLE, DISCONNECT and PRIORITIZED, not {events}"
             )
         self.check()
+        if must_postpone(self.loop):
+            postpone(self, events != 0, Poll.start, (events, callback))
+            return
         self.loop.checked(self.loop.api.uv_poll_start(<uv_poll_t*>self.raw, events, on_poll))
         self.callback = callback
         note_scheduled(self.loop, "poll", self, callback)
 
     def stop(self):
+        """Stop watching."""
         self.check()
+        if must_postpone(self.loop):
+            postpone(self, False, Poll.stop)
+            return
         self.loop.api.uv_poll_stop(<uv_poll_t*>self.raw)
         note_cancelled(self.loop, self)
 

@@ -133,6 +133,7 @@ cdef class Process(Handle):
     """Starts a program, and calls `callback(handle, exit_status, term_signal)` when it ends."""
 
     cdef readonly int pid
+    """The child's process id."""
     cdef int pidfd
     cdef bint reaped
     cdef bint is_awaited
@@ -153,7 +154,7 @@ cdef class Process(Handle):
     ):
         if callback is not None:
             require_callable(callback)
-        if isinstance(args, (str, bytes, os.PathLike)):
+        if isinstance(args, (str, bytes)) or hasattr(args, "__fspath__"):
             raise TypeError("args must be a list of the program and its arguments")
         cdef list words = list(args)
         if not words:
@@ -249,6 +250,9 @@ cdef class Process(Handle):
     def stop(self):
         """Stop waiting for the child. It runs on, and is the caller's to reap."""
         self.check()
+        if must_postpone(self.loop):
+            postpone(self, False, Process.stop)
+            return
         self.unwatch()
         note_cancelled(self.loop, self)
 
@@ -266,9 +270,12 @@ cdef int spawn(Loop loop, const uv_process_options_t* options) noexcept:
         sigaction(SIGCHLD, NULL, &earlier)
         status = loop.api.uv_spawn(loop.raw, process, options)
         status = status or process.pid
-        if loop.hides_handles:
-            hide_from_walks(<uv_handle_t*>process)
-        loop.api.uv_close(<uv_handle_t*>process, free_raw_handle)
+        if status < 0 and not is_listed(loop, <uv_handle_t*>process):
+            free(process)
+        else:
+            if loop.hides_handles:
+                hide_from_walks(<uv_handle_t*>process)
+            loop.api.uv_close(<uv_handle_t*>process, free_raw_handle)
         sigaction(SIGCHLD, &earlier, NULL)
         pthread_sigmask(SIG_SETMASK, &mask, NULL)
     if earlier.sa_handler != SIG_DFL and earlier.sa_handler != SIG_IGN and any_child_has_ended():
@@ -282,8 +289,16 @@ cdef bint any_child_has_ended() noexcept:
     return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 and child.si_pid != 0
 
 
-cdef void free_raw_handle(uv_handle_t* raw) noexcept nogil:
-    free(raw)
+cdef bint is_listed(Loop loop, uv_handle_t* raw) noexcept:
+    """From 1.52 on, libuv may forget a handle whose spawn failed. Then it must not be closed."""
+    cdef uv_handle_t* sought = raw
+    loop.api.uv_walk(loop.raw, cross_off, &sought)
+    return sought == NULL
+
+
+cdef void cross_off(uv_handle_t* raw, void* sought) noexcept nogil:
+    if (<uv_handle_t**>sought)[0] == raw:
+        (<uv_handle_t**>sought)[0] = NULL
 
 
 cdef void on_pidfd(uv_poll_t* raw, int status, int events) noexcept nogil:

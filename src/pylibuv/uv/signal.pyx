@@ -37,6 +37,7 @@ cdef class Signal(Handle):
     """Calls back when the process gets a signal, in place of Python's handler."""
 
     cdef readonly int signum
+    """The signal that is being watched, or 0."""
     cdef bint oneshot
 
     def __init__(self, Loop loop):

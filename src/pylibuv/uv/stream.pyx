@@ -19,6 +19,15 @@ cdef extern from "<sys/ioctl.h>" nogil:
         FIONREAD
     int ioctl(int, unsigned long, ...)
 
+cdef extern from "<poll.h>" nogil:
+    enum:
+        POLLIN
+    cdef struct pollfd:
+        int fd
+        short events
+        short revents
+    int c_poll "poll"(pollfd*, unsigned long, int)
+
 cdef extern from "<sys/socket.h>" nogil:
     int c_listen "listen"(int, int)
 
@@ -104,6 +113,7 @@ cdef class Stream(IOHandle):
         note_scheduled(self.loop, "read", self, callback)
 
     def read_stop(self):
+        """Stop reading, until the next `read_start`."""
         self.check()
         if not self.listening:
             self.loop.api.uv_read_stop(self.stream())
@@ -158,10 +168,12 @@ cdef class Stream(IOHandle):
 
     @property
     def readable(self):
+        """Whether the reading side is open."""
         return self.is_usable() and self.loop.api.uv_is_readable(self.stream()) != 0
 
     @property
     def writable(self):
+        """Whether the writing side is open."""
         return self.is_usable() and self.loop.api.uv_is_writable(self.stream()) != 0
 
     @property
@@ -235,8 +247,10 @@ cdef int deliver_read(Source stream, Py_ssize_t count, const void* received) exc
 
 cdef bint read_on(Stream stream) noexcept:
     """libuv takes a short read and a hang-up for the end. But a read also stops short at a
-    descriptor that was sent, or at the end of a terminal's line."""
+    descriptor that was sent, and at the end of a terminal's line or buffer."""
     cdef int unread = 0
+    cdef pollfd ready = pollfd(stream.descriptor(), POLLIN, 0)
+    c_poll(&ready, 1, 0)  # a terminal counts the bytes that are on their way only after this
     if ioctl(stream.descriptor(), FIONREAD, &unread) < 0 or unread == 0:
         return False
     return stream.loop.api.uv_read_start(stream.stream(), lend_read_buffer, on_read) == 0

@@ -36,6 +36,7 @@ cdef class TCP(Stream):
         self.open_duplicate(socket, ("tcp",))
 
     def bind(self, address, *, bint ipv6only=False, bint reuseport=False):
+        """Bind to an address. One that is in use raises here, and not at `listen`."""
         cdef Address parsed
         cdef int size = sizeof(Address)
         self.check()
@@ -64,6 +65,7 @@ cdef class TCP(Stream):
         )
 
     def getsockname(self):
+        """The local address."""
         cdef Address name
         cdef int size = sizeof(Address)
         self.check()
@@ -71,6 +73,7 @@ cdef class TCP(Stream):
         return address_tuple(self.loop.api, &name.any)
 
     def getpeername(self):
+        """The peer's address."""
         cdef Address name
         cdef int size = sizeof(Address)
         self.check()

@@ -67,7 +67,7 @@ cdef list shut_sources(Loop loop):
     cdef Handle handle
     cdef Request request
     cdef list left_open = []
-    for request in list(loop.requests):
+    for request in requests_of(loop):
         if request.raw != NULL:
             loop.api.uv_cancel(request.raw)
     for handle in list(loop.handles.values()):
@@ -95,7 +95,7 @@ cdef int give_back(Loop loop) except -1:
 
 cdef int finish_closing(Loop loop, bint may_abandon) except -1:
     # The signal relay goes last, so that Ctrl-C ends a wait for a busy worker.
-    while loop.requests:
+    while loop.request_count:
         run_raw_loop(loop, UV_RUN_ONCE)
         if loop.errors and not isinstance(loop.errors[0], Exception):
             raise loop.errors.popleft()

@@ -16,10 +16,16 @@ cdef class Timer(Handle):
         self.opened(loop.api.uv_timer_init(loop.raw, raw))
 
     cdef void arm(self, uint64_t timeout, uint64_t repeat) noexcept:
-        self.loop.api.uv_timer_start(<uv_timer_t*>self.raw, on_timer, timeout, repeat)
+        if must_postpone(self.loop):
+            postpone(self, True, arm_timer, (timeout, repeat))
+        else:
+            arm_timer(self, timeout, repeat)
 
     cdef void disarm(self) noexcept:
-        self.loop.api.uv_timer_stop(<uv_timer_t*>self.raw)
+        if must_postpone(self.loop):
+            postpone(self, False, disarm_timer)
+        else:
+            disarm_timer(self)
 
     cdef int fire(self) except -1:
         if self.chained and (self.loop.errors or defies_stop(self.loop)):
@@ -44,6 +50,7 @@ cdef class Timer(Handle):
         note_scheduled(self.loop, "timer", self, callback)
 
     def stop(self):
+        """Stop the timer. It can be started again."""
         self.check()
         self.disarm()
         note_cancelled(self.loop, self)
@@ -52,7 +59,10 @@ cdef class Timer(Handle):
         """Restart a repeating timer with `repeat` as its timeout."""
         self.check()
         refresh_idle_clock(self.loop)
-        self.loop.checked(self.loop.api.uv_timer_again(<uv_timer_t*>self.raw))
+        if self.callback is not None and must_postpone(self.loop):
+            postpone(self, will_be_active(self) or self.repeat != 0, Timer.again)
+        else:
+            self.loop.checked(self.loop.api.uv_timer_again(<uv_timer_t*>self.raw))
 
     @property
     def repeat(self):
@@ -65,12 +75,22 @@ cdef class Timer(Handle):
         cdef uint64_t period = milliseconds(repeat, "repeat")
         self.check()
         self.loop.api.uv_timer_set_repeat(<uv_timer_t*>self.raw, period)
+        if self.loop.postponed is not None:  # a start that waits would undo it
+            postpone(self, will_be_active(self), setattr, ("repeat", period))
 
     @property
     def due_in(self):
         """Milliseconds from `loop.now()` until the timer is due."""
         self.check()
         return self.loop.api.uv_timer_get_due_in(<uv_timer_t*>self.raw)
+
+
+cdef inline void arm_timer(Timer timer, uint64_t timeout, uint64_t repeat) noexcept:
+    timer.loop.api.uv_timer_start(<uv_timer_t*>timer.raw, on_timer, timeout, repeat)
+
+
+cdef inline void disarm_timer(Timer timer) noexcept:
+    timer.loop.api.uv_timer_stop(<uv_timer_t*>timer.raw)
 
 
 cdef inline bint defies_stop(Loop loop) noexcept:

@@ -57,6 +57,7 @@ cdef class UDP(IOHandle):
         self.open_duplicate(socket, ("udp",))
 
     def bind(self, address, *, bint ipv6only=False, bint reuseaddr=False, bint reuseport=False):
+        """Bind to an address."""
         cdef Address parsed
         self.check()
         parse_address(self.loop.api, address, &parsed)
@@ -78,6 +79,7 @@ cdef class UDP(IOHandle):
         self.loop.checked(unplug(plugs, self.loop.api.uv_udp_connect(self.udp(), target)))
 
     def getsockname(self):
+        """The local address."""
         cdef Address name
         cdef int size = sizeof(Address)
         self.check()
@@ -85,6 +87,7 @@ cdef class UDP(IOHandle):
         return address_tuple(self.loop.api, &name.any)
 
     def getpeername(self):
+        """The address given to `connect`."""
         cdef Address name
         cdef int size = sizeof(Address)
         self.check()
@@ -132,6 +135,7 @@ cdef class UDP(IOHandle):
         note_scheduled(self.loop, "recv", self, callback)
 
     def recv_stop(self):
+        """Stop receiving, until the next `recv_start`."""
         self.check()
         self.loop.api.uv_udp_recv_stop(self.udp())
         self.receiving = False
@@ -165,20 +169,24 @@ cdef class UDP(IOHandle):
         self.loop.checked(self.loop.api.uv_udp_set_multicast_interface(self.udp(), local))
 
     def set_multicast_loop(self, bint enable):
+        """Set whether this machine also receives the multicasts that we send."""
         self.check()
         self.loop.checked(self.loop.api.uv_udp_set_multicast_loop(self.udp(), enable))
 
     def set_multicast_ttl(self, ttl):
+        """Set how many hops a multicast may make."""
         cdef int hops = in_range(ttl, 0, 255, "ttl")
         self.check()
         self.loop.checked(self.loop.api.uv_udp_set_multicast_ttl(self.udp(), hops))
 
     def set_ttl(self, ttl):
+        """Set how many hops a datagram may make."""
         cdef int hops = in_range(ttl, 1, 255, "ttl")
         self.check()
         self.loop.checked(self.loop.api.uv_udp_set_ttl(self.udp(), hops))
 
     def set_broadcast(self, bint enable):
+        """Set whether datagrams may be sent to a broadcast address."""
         self.check()
         self.loop.checked(self.loop.api.uv_udp_set_broadcast(self.udp(), enable))
 
@@ -191,6 +199,7 @@ cdef class UDP(IOHandle):
 
     @property
     def send_queue_count(self):
+        """How many sends have not finished."""
         if not self.is_usable():
             return 0
         return self.loop.api.uv_udp_get_send_queue_count(self.udp())

@@ -110,7 +110,7 @@ cdef int start_virtual_time(Loop loop, uint64_t start) except -1:
         raise NotImplementedError("virtual time needs 64-bit Linux, and a libuv that uses epoll")
     state_of(clock).now = clock.start = start
     state_of(clock).loop = loop.raw
-    state_of(clock).stream_requests = sum([type(each) is IORequest for each in loop.requests])
+    state_of(clock).stream_requests = sum([type(each) is IORequest for each in requests_of(loop)])
     state_of(clock).children = sum([
         isinstance(each, Process) and (<Process>each).is_awaited for each in loop.handles.values()
     ])

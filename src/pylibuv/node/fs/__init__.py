@@ -67,6 +67,7 @@ def append_file(
     mode: int = 0o666,
     signal: AbortSignal | None = None,
 ) -> None:
+    """Add data to the end of a file, which is made if need be."""
     write_file(path, data, cb, encoding=encoding, mode=mode, flag="a", signal=signal)
 
 
@@ -91,14 +92,17 @@ def mkdir(path: Path, cb: Callback, *, mode: int = 0o777, recursive: bool = Fals
 
 
 def rmdir(path: Path, cb: Callback) -> None:
+    """Remove an empty folder."""
     _start(cb, _steps.request, uv.fs_rmdir, path)
 
 
 def rename(path: Path, new_path: Path, cb: Callback) -> None:
+    """Move a file or folder."""
     _start(cb, _steps.request, uv.fs_rename, path, new_path)
 
 
 def unlink(path: Path, cb: Callback) -> None:
+    """Remove a file."""
     _start(cb, _steps.request, uv.fs_unlink, path)
 
 

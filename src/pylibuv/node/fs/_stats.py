@@ -37,10 +37,13 @@ class Stats:
         raise AttributeError(f"'Stats' object has no attribute {name!r}")
 
     def is_file(self) -> bool:
+        """Whether it is a regular file."""
         return stat.S_ISREG(self._status.st_mode)
 
     def is_directory(self) -> bool:
+        """Whether it is a folder."""
         return stat.S_ISDIR(self._status.st_mode)
 
     def is_symbolic_link(self) -> bool:
+        """Whether it is a symbolic link."""
         return stat.S_ISLNK(self._status.st_mode)

@@ -23,11 +23,13 @@ class FSWatcher(EventEmitter):
             raise
 
     def close(self) -> None:
+        """Stop watching."""
         if not self._handle.closed:
             self._handle.close()
             next_tick(self.emit, "close")
 
     def ref(self) -> Self:
+        """Undo `unref`."""
         if not self._handle.closed:
             self._handle.ref()
         return self

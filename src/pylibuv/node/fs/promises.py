@@ -83,10 +83,12 @@ def append_file(
     mode: int = 0o666,
     signal: AbortSignal | None = None,
 ) -> Promise[None]:
+    """Add data to the end of a file, which is made if need be."""
     return write_file(path, data, encoding, mode=mode, flag="a", signal=signal)
 
 
 def stat(path: Path) -> Promise[Stats]:
+    """The `Stats` of a file, following symbolic links."""
     return _promise(_steps.stat, uv.fs_stat, path)
 
 
@@ -106,14 +108,17 @@ def mkdir(path: Path, *, mode: int = 0o777, recursive: bool = False) -> Promise[
 
 
 def rmdir(path: Path) -> Promise[None]:
+    """Remove an empty folder."""
     return _promise(_steps.request, uv.fs_rmdir, path)
 
 
 def rename(path: Path, new_path: Path) -> Promise[None]:
+    """Move a file or folder."""
     return _promise(_steps.request, uv.fs_rename, path, new_path)
 
 
 def unlink(path: Path) -> Promise[None]:
+    """Remove a file."""
     return _promise(_steps.request, uv.fs_unlink, path)
 
 

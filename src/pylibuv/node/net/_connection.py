@@ -59,6 +59,7 @@ class Socket(Duplex):
         return self._set_option(uv.TCP.keepalive, enable, seconds if seconds > 0 else 60)
 
     def ref(self) -> Self:
+        """Undo `unref`."""
         if not self._handle.closed:
             self._handle.ref()
         return self
@@ -120,14 +121,17 @@ class Socket(Duplex):
 
     @property
     def remote_address(self) -> str | None:
+        """The peer's address."""
         return self._remote()[0]
 
     @property
     def remote_port(self) -> int | None:
+        """The peer's port."""
         return self._remote()[1]
 
     @property
     def connecting(self) -> bool:
+        """Whether the connection is still being made."""
         return self._connecting
 
     def _remote(self) -> tuple[str | None, int | None]:

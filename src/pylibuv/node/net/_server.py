@@ -107,6 +107,7 @@ class Server(EventEmitter):
         return name if isinstance(name, str) else name[:2]
 
     def ref(self) -> Self:
+        """Undo `unref`."""
         self._refed = True
         return self._apply_ref()
 
@@ -117,6 +118,7 @@ class Server(EventEmitter):
 
     @property
     def listening(self) -> bool:
+        """Whether the server is listening."""
         return self._handle is not None and not self._handle.closed
 
     @property

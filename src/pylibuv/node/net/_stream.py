@@ -82,6 +82,7 @@ class Duplex(EventEmitter):
         return self
 
     def is_paused(self) -> bool:
+        """Whether reading has been paused."""
         return self._flowing is False
 
     def _listener_added(self, event: Any) -> None:
@@ -418,14 +419,17 @@ class Duplex(EventEmitter):
 
     @property
     def destroyed(self) -> bool:
+        """Whether the stream has been destroyed."""
         return self._destroyed
 
     @property
     def readable(self) -> bool:
+        """Whether data may still be read."""
         return not (self._destroyed or self._end_emitted)
 
     @property
     def writable(self) -> bool:
+        """Whether data may still be written."""
         return not (self._destroyed or self._ending) and self._failure is None
 
     @property
@@ -435,6 +439,7 @@ class Duplex(EventEmitter):
 
     @property
     def bytes_read(self) -> int:
+        """How many bytes have been received."""
         return self._bytes_read
 
     @property

@@ -1,0 +1,173 @@
+"""Faults of one release of libuv or another, which must not reach our users."""
+
+import errno
+import os
+import socket
+import stat
+import tty
+from pathlib import Path
+
+import pytest
+
+from pylibuv import uv
+from support.child import output_of
+from support.native import bundled_libuv, shared_library
+from support.streams import outcome
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_all_that_was_written_to_a_pty_is_read_before_its_end(loop):
+    def bytes_read():
+        master, slave = os.openpty()
+        tty.setraw(slave)
+        assert os.write(slave, b"x" * 10_000) == 10_000
+        os.close(slave)
+        got = bytearray()
+        pipe = uv.Pipe(loop)
+        pipe.open(master)
+        pipe.read_start(lambda pipe, data, error: got.extend(data) if data else pipe.close())
+        loop.run()
+        os.close(master)
+        return len(got)
+
+    assert {bytes_read() for _ in range(300)} == {10_000}
+
+
+def test_a_file_that_holds_less_than_its_size_is_copied(loop):
+    source = Path("/sys/devices/system/cpu/online")
+    assert source.stat().st_size > len(source.read_bytes())
+    assert outcome(uv.fs_copyfile, loop, source, "copy") is None
+    assert Path("copy").read_bytes() == source.read_bytes()
+
+
+@pytest.mark.parametrize("flags", [0, uv.COPYFILE_FICLONE])
+def test_a_copy_replaces_a_longer_file_and_takes_the_mode(loop, flags):
+    Path("file").write_bytes(contents := os.urandom(300_000))
+    os.chmod("file", 0o751)
+    Path("copy").write_bytes(bytes(400_000))
+    outcome(uv.fs_copyfile, loop, "file", "copy", flags=flags)
+    assert Path("copy").read_bytes() == contents
+    assert stat.S_IMODE(os.stat("copy").st_mode) == 0o751
+
+
+def test_a_copy_that_cannot_be_made_destroys_nothing(loop):
+    Path("file").write_text("kept")
+    os.link("file", "twin")
+    outcome(uv.fs_copyfile, loop, "file", "twin")
+    with pytest.raises(IsADirectoryError):
+        outcome(uv.fs_copyfile, loop, ".", "file")
+    with pytest.raises(FileNotFoundError) as raised:
+        outcome(uv.fs_copyfile, loop, "missing", "file")
+    assert (raised.value.filename, raised.value.filename2) == ("missing", "file")
+    assert Path("file").read_text() == "kept"
+    request = uv.fs_copyfile(loop, "file", "copy", lambda result, error: None)
+    assert isinstance(request, type(uv.fs_stat(loop, ".", lambda result, error: None)))
+    assert request.operation == "copyfile"
+
+
+def test_chmod_changes_the_bound_socket_and_no_other_file(loop):
+    os.mkdir("elsewhere")
+    Path("elsewhere/name").touch(0o600)
+    pipe = uv.Pipe(loop)
+    pipe.bind("name")
+    os.chmod("name", 0o700)
+    os.chdir("elsewhere")
+    pipe.chmod(uv.READABLE | uv.WRITABLE)
+    assert [stat.S_IMODE(os.stat(path).st_mode) for path in ("../name", "name")] == [0o766, 0o600]
+
+    os.replace("name", "../name")
+    with pytest.raises(OSError, match="another file has taken") as raised:
+        pipe.chmod(uv.WRITABLE)
+    assert raised.value.errno == errno.ENOTSOCK
+    assert stat.S_IMODE(os.stat("../name").st_mode) == 0o600
+    pipe.close()
+
+
+def test_chmod_needs_a_socket_file(loop):
+    with socket.socket(socket.AF_UNIX) as unbound:
+        pipe = uv.Pipe(loop)
+        pipe.open(unbound)
+        with pytest.raises(FileNotFoundError, match="not bound to a file"):
+            pipe.chmod(uv.READABLE)
+        pipe.close()
+
+
+def test_a_failed_spawn_leaves_the_list_of_handles_whole(libuv):
+    source = """
+        import ctypes, resource, sys
+        from pylibuv import uv
+        loop = uv.Loop(sys.argv[1])
+        def listed():
+            seen = []
+            visitor = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
+            visit = visitor(lambda handle, _: seen.append(handle))
+            ctypes.CDLL(loop.libuv_path).uv_walk(ctypes.c_void_p(loop.pointer), visit, None)
+            return len(seen)
+        before = listed()
+        output = uv.Pipe(loop)
+        limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+        for program, most in ("true", 3), ("/no/such/program", limits[0]):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, limits[1]))
+            try:
+                uv.Process(loop, [program], stdio=(None, output if most == 3 else None, None))
+            except OSError as error:
+                print(error.errno)
+        timers = [uv.Timer(loop) for _ in range(3)]
+        loop.run()
+        print(listed() - before)
+        for handle in output, *timers:
+            handle.close()
+        loop.close()
+    """
+    assert output_of(source, libuv) == [str(errno.EMFILE), str(errno.ENOENT), "4"]
+
+
+@pytest.fixture
+def future_libuv(tmp_path):
+    """The bundled libuv under a version number that nobody has checked."""
+    Path("version.c").write_text("unsigned uv_version(void) { return 0x016300; }\n")
+    bundled = bundled_libuv(uv.BUNDLED_VERSIONS[0])
+    linking = "-Wl,--no-as-needed", bundled, f"-Wl,-rpath,{bundled.parent}"
+    return str(shared_library("version.c", tmp_path / "libuv-future.so", *linking))
+
+
+def test_an_unknown_libuv_never_watches_a_descriptor_that_the_program_can_close(future_libuv):
+    source = """
+        import asyncio, os, socket, pylibuv
+        def watched(loop):
+            with open(f"/proc/self/fdinfo/{loop.uv.backend_fd}") as info:
+                return {int(line.split()[1]) for line in info if line.startswith("tfd:")}
+        async def turns():
+            for _ in range(3):
+                await asyncio.sleep(0.001)
+        async def main():
+            loop = asyncio.get_running_loop()
+            print(loop.uv.libuv_version)
+            ours, theirs = socket.socketpair()
+            before = watched(loop)
+            reader, writer = await asyncio.open_connection(sock=ours)
+            await turns()
+            print(len(watched(loop) - before), ours.fileno() in watched(loop))
+            theirs.send(b"hi\\n")
+            print(await reader.readline())
+            writer.close()
+            await writer.wait_closed()
+            print(theirs.recv(1))
+            theirs.close()
+
+            heard = []
+            reading, writing = os.pipe()
+            loop.add_reader(reading, heard.append, "closed")
+            await turns()
+            os.close(reading)
+            os.write(writing, b"x")
+            await turns()
+            print(heard, watched(loop) - before)
+        pylibuv.run(main())
+    """
+    printed = output_of(source, env=os.environ | {"PYLIBUV_LIBUV": future_libuv})
+    assert printed == ["(1, 99, 0)", "1 False", r"b'hi\n'", "b''", "[] set()"]

@@ -1,0 +1,18 @@
+/* Read before libuv's linux.c, so that it asks for io_uring only if UV_USE_IO_URING says so.
+ *
+ * libuv sets a ring up for each loop whatever that variable says, and some sandboxes kill a process
+ * for asking. Refused, it makes plain epoll_ctl calls, as it does on an older kernel. */
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static inline int refuses_ring(void) {
+    const char* setting = getenv("UV_USE_IO_URING");
+    if (setting != NULL && atoi(setting) > 0)
+        return 0;
+    errno = ENOSYS;
+    return 1;
+}
+
+#define syscall(number, ...) \
+    ((number) == __NR_io_uring_setup && refuses_ring() ? -1 : syscall(number, __VA_ARGS__))
