@@ -231,3 +231,25 @@ async def test_closing_a_socket_ends_the_call_that_waits_on_it(our_loop, call, c
         with pytest.raises(OSError) as caught:
             await task
     assert caught.value.errno == errno.EBADF and type(ours) is kind
+
+
+async def test_a_wait_ends_although_the_closing_thread_is_slow(our_loop):
+    class SlowToClose(socket.socket):
+        def _real_close(self):
+            may_finish.wait()
+            super()._real_close()
+
+    may_finish = threading.Event()
+    ours, peer = tcp_pair()
+    ours = SlowToClose(fileno=ours.detach())
+    ours.setblocking(False)
+    task = our_loop.create_task(our_loop.sock_recv(ours, 1))
+    await turns()
+    closer = threading.Thread(target=ours.close)
+    closer.start()
+    try:
+        with peer, pytest.raises(OSError, match="Bad file"):
+            await task
+    finally:
+        may_finish.set()
+        closer.join()

@@ -74,10 +74,11 @@ def test_a_generator_s_finally_runs(loop, how):
             await node.run_in_worker(kept.clear)
             await node.sleep(1)
 
-    log, kept, hooks = [], [], sys.get_asyncgen_hooks()
+    log, kept = [], []
+    sys.set_asyncgen_hooks(None, None)  # asyncio may have put back those of an earlier test
     node.run(main, loop=loop)
     node.detach(loop)
-    assert log == [threading.get_ident()] and sys.get_asyncgen_hooks() == hooks
+    assert log == [threading.get_ident()] and sys.get_asyncgen_hooks() == (None, None)
 
 
 def test_a_long_lived_signal_keeps_nothing_of_finished_work(loop):

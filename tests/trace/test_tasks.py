@@ -4,7 +4,7 @@ import asyncio
 import gc
 import json
 import linecache
-import sys
+import os
 import sysconfig
 import time
 import traceback
@@ -214,7 +214,7 @@ def test_the_sampling_thread_is_not_in_a_program_s_way():
         while len(os.listdir("/proc/self/task")) > 1:
             time.sleep(0.001)
     """
-    done = run_python(source, env={"PYTHONWARNINGS": "error", "PYTHONPATH": ":".join(sys.path)})
+    done = run_python(source, env=os.environ | {"PYTHONWARNINGS": "error"})
     assert (done.returncode, done.stderr) == (0, "")
 
 

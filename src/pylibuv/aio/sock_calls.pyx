@@ -8,7 +8,7 @@ import socket
 cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.object cimport PyObject
-from libc.errno cimport EAGAIN, EINPROGRESS, EINTR
+from libc.errno cimport EAGAIN, EBADF, EINPROGRESS, EINTR
 from libc.math cimport INFINITY
 
 from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE
@@ -157,6 +157,9 @@ cdef SocketWait wait_for_socket(LoopCore core, sock, int event):
     else:
         wait.watcher = watcher_for_file(core, sock)
     wait.watcher.watch(event, make_handle(core, kind, socket_ready, (wait,), None))
+    if wait.watcher.is_guarded and is_being_closed(sock):
+        wait.watcher.unwatch(event)
+        raise os_error(EBADF)
     return wait
 
 

@@ -5,6 +5,8 @@
 import functools
 import weakref
 
+from cpython.object cimport Py_TYPE
+
 from pylibuv.aio import _stdlib
 
 
@@ -33,6 +35,12 @@ def note_closed(sock, closed):
         watcher = None if core is None else find_watcher(core, descriptor_of(sock))
         if watcher is not None and watcher.file is sock:
             watcher.socket_closing()
+
+
+cdef inline bint is_being_closed(sock) except -1:
+    """Whether another thread is past `note_closed`, so that nothing more will be heard of it."""
+    closed = Py_TYPE(closed_slot).tp_descr_get(closed_slot, sock, None)
+    return closed is True and sock._io_refs <= 0
 
 
 def send_held_first(sock, name):
