@@ -1,7 +1,8 @@
 /* Read before libuv's linux.c, so that it asks for io_uring only if UV_USE_IO_URING says so.
  *
  * libuv sets a ring up for each loop whatever that variable says, and some sandboxes kill a process
- * for asking. Refused, it makes plain epoll_ctl calls, as it does on an older kernel. */
+ * for asking. Refused, it makes plain epoll_ctl calls, as it does on an older kernel.
+ * That is no slower for a server of short connections, and a loop is quicker to make. */
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
