@@ -253,3 +253,16 @@ async def test_a_wait_ends_although_the_closing_thread_is_slow(our_loop):
     finally:
         may_finish.set()
         closer.join()
+
+
+async def test_a_socket_class_may_have_a_closed_of_its_own(our_loop):
+    class Flagged(socket.socket):
+        _closed = False
+
+    ours, peer = tcp_pair()
+    with Flagged(fileno=ours.detach()) as ours, peer:
+        ours.setblocking(False)
+        task = our_loop.create_task(our_loop.sock_recv(ours, 1))
+        await turns()
+        peer.send(b"x")
+        assert await task == b"x"

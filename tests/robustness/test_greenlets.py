@@ -97,3 +97,63 @@ def test_changes_keep_their_order_across_greenlets(printed_by):
             loop.walk(uv.Handle.close)
     """
     assert printed_by(source) == ["True", "restarted"]
+
+
+def test_an_immediate_that_follows_a_cleared_one_runs(printed_by):
+    source = """
+        def schedule():
+            node.clear_immediate(node.set_immediate(print, "cleared"))
+            node.set_immediate(print, "kept")
+        node.run(lambda: node.set_timeout(elsewhere, 1, schedule))
+    """
+    assert printed_by(source) == ["kept"]
+
+
+def test_a_timer_s_settings_take_effect_in_their_order(printed_by):
+    source = """
+        def change():
+            other.start(lambda timer: print("once"), 1000, 1)
+            print(other.repeat)
+            other.again()
+            other.repeat = 0
+        with uv.Loop() as loop:
+            other = uv.Timer(loop)
+            uv.Timer(loop).start(lambda timer: elsewhere(change), 0)
+            loop.run()
+            loop.walk(uv.Handle.close)
+    """
+    assert printed_by(source) == ["1", "once"]
+
+
+def test_a_new_server_keeps_the_name_of_a_closed_one(printed_by, tmp_path):
+    source = f"""
+        import os
+        path = {str(tmp_path / "s")!r}
+        def replace():
+            old.close()
+            new.bind(path)
+        with uv.Loop() as loop:
+            old, new = uv.Pipe(loop), uv.Pipe(loop)
+            old.bind(path)
+            uv.Timer(loop).start(lambda timer: elsewhere(replace), 0)
+            loop.run()
+            print(os.path.exists(path))
+            loop.walk(uv.Handle.close)
+    """
+    assert printed_by(source) == ["True"]
+
+
+def test_a_child_is_started_from_the_poll_phase(printed_by):
+    source = """
+        def spawn():
+            uv.Process(loop, ["true"], lambda process, status, signal: print(status))
+        def writable(poll, events, error):
+            poll.stop()
+            elsewhere(spawn)
+        ours, theirs = socket.socketpair()
+        with uv.Loop() as loop:
+            uv.Poll(loop, ours).start(uv.WRITABLE, writable)
+            loop.run()
+            loop.walk(uv.Handle.close)
+    """
+    assert printed_by(source) == ["0"]

@@ -69,6 +69,36 @@ def test_a_copy_that_cannot_be_made_destroys_nothing(loop):
     assert request.operation == "copyfile"
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to be two users")
+def test_a_private_file_is_not_copied_into_one_that_would_stay_public(tmp_path):
+    source = """
+        import os
+        from pylibuv import uv
+        with uv.Loop() as loop:
+            os.setuid(12345)
+            uv.fs_copyfile(loop, "private", "public", lambda result, error: print(error.errno))
+            loop.run()
+    """
+    tmp_path.chmod(0o777)
+    for name, owner, mode in ("private", 12345, 0o600), ("public", 0, 0o666):
+        Path(name).write_text(name)
+        os.chown(name, owner, 0)
+        os.chmod(name, mode)
+    assert output_of(source) == [str(errno.EPERM)]
+    assert Path("public").read_text() == "public"
+
+
+def test_chmod_leaves_another_server_s_socket_alone(loop):
+    pipe = uv.Pipe(loop)
+    pipe.bind("name")
+    os.unlink("name")
+    with socket.socket(socket.AF_UNIX) as other:
+        other.bind("name")
+        with pytest.raises(OSError, match="another file has taken"):
+            pipe.chmod(uv.WRITABLE)
+    pipe.close()
+
+
 def test_chmod_changes_the_bound_socket_and_no_other_file(loop):
     os.mkdir("elsewhere")
     Path("elsewhere/name").touch(0o600)

@@ -71,7 +71,7 @@ cdef bint queue_signalled(LoopCore core) except -1:
         while core.first_signalled != NULL:
             watcher = <Watcher>core.first_signalled
             events = take_signalled(core, watcher)
-            if watcher.poller is not None and watcher.poller.copy and not watcher.is_same_file():
+            if watcher.poller is not None and watcher.poller.copy and not watcher.has_its_inode():
                 watcher.close_poller()  # only our copy was left, and asyncio would hear nothing
                 continue
             if watcher.wanted() == BOTH_WAYS and events != BOTH_WAYS:

@@ -157,7 +157,7 @@ cdef SocketWait wait_for_socket(LoopCore core, sock, int event):
     else:
         wait.watcher = watcher_for_file(core, sock)
     wait.watcher.watch(event, make_handle(core, kind, socket_ready, (wait,), None))
-    if wait.watcher.is_guarded and is_being_closed(sock):
+    if wait.watcher.is_guarded and is_being_closed(wait.watcher.file):
         wait.watcher.unwatch(event)
         raise os_error(EBADF)
     return wait

@@ -39,7 +39,10 @@ def note_closed(sock, closed):
 
 cdef inline bint is_being_closed(sock) except -1:
     """Whether another thread is past `note_closed`, so that nothing more will be heard of it."""
-    closed = Py_TYPE(closed_slot).tp_descr_get(closed_slot, sock, None)
+    try:
+        closed = Py_TYPE(closed_slot).tp_descr_get(closed_slot, sock, None)
+    except AttributeError:  # a subclass hides the slot
+        return False
     return closed is True and sock._io_refs <= 0
 
 

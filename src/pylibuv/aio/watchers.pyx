@@ -286,8 +286,11 @@ cdef class Watcher:
         return -1
 
     cdef bint is_same_file(self) noexcept:
+        return (not self.by_socket or self.known_descriptor() == self.fd) and self.has_its_inode()
+
+    cdef bint has_its_inode(self) noexcept:
         cdef struct_stat found
-        if (self.by_socket and self.known_descriptor() != self.fd) or fstat(self.fd, &found) < 0:
+        if fstat(self.fd, &found) < 0:
             return False
         if self.inode == 0 and S_ISSOCK(found.st_mode):
             self.device, self.inode = found.st_dev, found.st_ino

@@ -33,7 +33,7 @@ cdef class ImmediatesHandle(Check):
         scheduler, self.scheduler = self.scheduler, None
         return 0 if scheduler is None else close_scheduler(scheduler)
 
-    cdef void arm(self) noexcept:
+    cdef void start_raw(self) noexcept:
         self.loop.api.uv_check_start(<uv_check_t*>self.raw, on_check)
 
 
@@ -62,7 +62,7 @@ cdef int deliver_check(Source handle, Py_ssize_t status, const void* detail) exc
 @cython.final
 @cython.internal
 cdef class WakeHandle(Idle):
-    cdef void arm(self) noexcept:
+    cdef void start_raw(self) noexcept:
         if self.is_open:
             self.loop.api.uv_idle_start(<uv_idle_t*>self.raw, do_nothing)
 

@@ -93,6 +93,7 @@ cdef class Loop:
     cdef const uv_handle_t* spinning_idle  # a delivery names one to keep the GIL while it is active
     cdef int turns_with_gil  # not 0 while libuv runs with the GIL kept; see `dispatch`
     cdef uintptr_t running_greenlet  # 0 unless libuv is under way; see `greenlets.pyx`
+    cdef PyObject* delivering  # the Source whose libuv callback is under way, or NULL
     cdef list postponed  # what other greenlets have changed during this callback, or None
     cdef int nesting
     cdef uv_run_mode mode

@@ -10,6 +10,9 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/vfs.h>
+#endif
 
 #include "pylibuv_table.h"
 
@@ -30,13 +33,26 @@ static int open_for_copy(const char* path, int flags, mode_t mode) {
     return fd < 0 ? -errno : fd;
 }
 
-static int shares_blocks(int from, int to) {
 #ifdef __linux__
+static int shares_blocks(int from, int to) {
     return ioctl(to, _IOW(0x94, 9, int) /* FICLONE */, from) == 0;
-#else
-    return 0;
-#endif
 }
+
+/* Windows shares refuse every change of mode. */
+static int has_no_modes(int fd) {
+    struct statfs system;
+    if (fstatfs(fd, &system) < 0)
+        return 0;
+    unsigned int kind = system.f_type;
+    return kind == 0x517b || kind == 0xfe534d42 || kind == 0xff534d42; /* SMB, SMB2, CIFS */
+}
+
+#define TIMES_OF(status) {(status)->st_atim, (status)->st_mtim}
+#else
+#define shares_blocks(from, to) 0
+#define has_no_modes(fd) 0
+#define TIMES_OF(status) {(status)->st_atimespec, (status)->st_mtimespec}
+#endif
 
 /* Returns the count of bytes, 0 at the end of the file, or a libuv status. */
 static ssize_t copy_piece(const file_copy* copy, int from, int to, off_t offset, off_t left) {
@@ -54,21 +70,19 @@ static ssize_t copy_piece(const file_copy* copy, int from, int to, off_t offset,
     return count < 0 ? -errno : count;
 }
 
-static int fill_copy(const file_copy* copy, int from, const struct stat* source, int to) {
-    struct stat target;
-    if (fstat(to, &target) < 0)
-        return -errno;
-    if (target.st_dev == source->st_dev && target.st_ino == source->st_ino)
+/* The owner is kept where that is allowed. Without the mode, a private file could become public. */
+static int protect_like(const struct stat* source, int to) {
+    int ignored = fchown(to, source->st_uid, source->st_gid);
+    (void)ignored;
+    if (fchmod(to, source->st_mode) == 0)
         return 0;
-    if (target.st_size > 0 && ftruncate(to, 0) < 0)
-        return -errno;
-    if (S_ISREG(target.st_mode)) {
-        /* Like `cp -p`, keep the owner where that is allowed. Network shares may refuse both. */
-        int ignored = fchown(to, source->st_uid, source->st_gid);
-        (void)ignored;
-        if (fchmod(to, source->st_mode) < 0 && errno != EPERM)
-            return -errno;
-    }
+    int failure = errno;
+    return failure == EPERM && has_no_modes(to) ? 0 : -failure;
+}
+
+static int fill_copy(const file_copy* copy, int from, const struct stat* source, int to) {
+    const struct timespec times[2] = TIMES_OF(source);
+    futimens(to, times);
     if ((copy->flags & UV_FS_COPYFILE_FICLONE) && shares_blocks(from, to))
         return 0;
     for (off_t done = 0; done < source->st_size;) {
@@ -80,21 +94,41 @@ static int fill_copy(const file_copy* copy, int from, const struct stat* source,
     return 0;
 }
 
+/* Sets `is_spoilt` once the target is a file that holds nothing of its own any more. */
+static int replace_contents(
+    const file_copy* copy, int from, const struct stat* source, int to, int* is_spoilt
+) {
+    struct stat target;
+    if (fstat(to, &target) < 0)
+        return -errno;
+    if (target.st_dev == source->st_dev && target.st_ino == source->st_ino)
+        return 0;
+    if (!S_ISREG(target.st_mode))
+        return -EINVAL;
+    *is_spoilt = target.st_size == 0;
+    int status = protect_like(source, to);
+    if (status < 0)
+        return status;
+    if (target.st_size > 0 && ftruncate(to, 0) < 0)
+        return -errno;
+    *is_spoilt = 1;
+    return fill_copy(copy, from, source, to);
+}
+
 static int copy_from(const file_copy* copy, int from) {
-    struct stat source, target;
+    struct stat source;
     if (fstat(from, &source) < 0)
         return -errno;
     if (S_ISDIR(source.st_mode))
         return -EISDIR;
-    int exclusive = copy->flags & UV_FS_COPYFILE_EXCL ? O_EXCL : 0;
+    int exclusive = copy->flags & UV_FS_COPYFILE_EXCL ? O_EXCL : 0, is_spoilt = 0;
     int to = open_for_copy(copy->target, O_WRONLY | O_CREAT | exclusive, source.st_mode);
     if (to < 0)
         return to;
-    int status = fill_copy(copy, from, &source, to);
-    int is_file = fstat(to, &target) == 0 && S_ISREG(target.st_mode);
+    int status = replace_contents(copy, from, &source, to, &is_spoilt);
     if (close(to) < 0 && status == 0 && errno != EINTR)
         status = -errno;
-    if (status < 0 && is_file)
+    if (status < 0 && is_spoilt)
         unlink(copy->target);
     return status;
 }

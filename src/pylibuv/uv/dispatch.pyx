@@ -140,6 +140,8 @@ cdef void deliver_in_own_run(
     void* address, Delivery deliver, Py_ssize_t status, const void* detail
 ) noexcept:
     cdef Source source = <Source>address
+    cdef PyObject* outer = source.loop.delivering
+    source.loop.delivering = <PyObject*>source
     if source.loop.observer is not None:
         source.loop.observer.dispatched(source, deliver == deliver_close)
     try:
@@ -148,6 +150,7 @@ cdef void deliver_in_own_run(
         source.loop.report(error)
     if source.loop.postponed is not None:
         make_postponed_changes(source.loop)
+    source.loop.delivering = outer
     if source.loop.monitor is not None:
         source.loop.monitor.after_dispatch(source)
     if source.loop.fork_count != process_fork_count:

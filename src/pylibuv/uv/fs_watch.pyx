@@ -33,7 +33,7 @@ cdef class FSEvent(Handle):
         cdef bytes name = c_string(path)
         self.check()
         if self.path is not None:
-            if must_postpone(self.loop):
+            if must_postpone_among(self.loop, FSEvent):
                 postpone(self, True, FSEvent.start, (callback, path))
                 return
             FSEvent.stop(self)
@@ -47,7 +47,7 @@ cdef class FSEvent(Handle):
     def stop(self):
         """Stop watching."""
         self.check()
-        if self.path is not None and must_postpone(self.loop):
+        if self.path is not None and must_postpone_among(self.loop, FSEvent):
             postpone(self, False, FSEvent.stop)
             return
         self.loop.api.uv_fs_event_stop(<uv_fs_event_t*>self.raw)
@@ -109,7 +109,7 @@ cdef class FSPoll(Handle):
         check_for_pool(self.loop)
         self.check()
         if self.used:
-            if must_postpone(self.loop):
+            if must_postpone_among(self.loop, Timer):  # libuv polls by a timer
                 postpone(self, True, FSPoll.start, (callback, path, interval))
                 return
             self.renew()
@@ -124,7 +124,7 @@ cdef class FSPoll(Handle):
     def stop(self):
         """Stop watching."""
         self.check()
-        if self.used and must_postpone(self.loop):
+        if self.used and must_postpone_among(self.loop, Timer):
             postpone(self, False, FSPoll.stop)
             return
         self.loop.api.uv_fs_poll_stop(<uv_fs_poll_t*>self.raw)

@@ -6,6 +6,7 @@
 # libuv does nothing in between, and so the order of callbacks stays the same.
 import sys
 
+from cpython.object cimport PyObject_TypeCheck, PyTypeObject
 from libc.stdint cimport uintptr_t
 
 
@@ -25,8 +26,17 @@ cdef uintptr_t this_greenlet() noexcept:
 
 cdef inline bint must_postpone(Loop loop) noexcept:
     """Once one change waits, later ones wait behind it."""
-    return loop.running_greenlet != 0 and (
+    return loop.delivering != NULL and (
         loop.postponed is not None or loop.running_greenlet != this_greenlet()
+    )
+
+
+cdef inline bint must_postpone_among(Loop loop, type family) noexcept:
+    """For a change to a list that is on the stack only while a handle of `family` calls back."""
+    return (
+        loop.delivering != NULL
+        and PyObject_TypeCheck(<object>loop.delivering, <PyTypeObject*>family)
+        and must_postpone(loop)
     )
 
 

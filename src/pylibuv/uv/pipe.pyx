@@ -2,8 +2,7 @@
 import os
 
 from libc.errno cimport EINVAL, ENAMETOOLONG, ENOENT, ENOTSOCK
-from posix.stat cimport S_ISSOCK
-from posix.types cimport mode_t
+from posix.stat cimport S_ISSOCK, lstat as c_lstat, struct_stat
 from posix.unistd cimport close as c_close, unlink as c_unlink
 
 from pylibuv.uv._libuv cimport UV_EBADF, UV_READABLE, UV_WRITABLE, uv_pipe_t, uv_stream_t
@@ -21,7 +20,8 @@ cdef class Pipe(Stream):
 
     cdef readonly bint ipc
     """Whether the pipe carries handles."""
-    cdef bytes socket_file  # in full, if it was bound by a relative path
+    cdef bytes socket_file  # the full path that `bind` made
+    cdef struct_stat socket_status  # which file that was
 
     def __init__(self, Loop loop, bint ipc=False):
         cdef uv_pipe_t* raw = <uv_pipe_t*>self.allocate(loop, sizeof(uv_pipe_t))
@@ -32,7 +32,8 @@ cdef class Pipe(Stream):
         return self.loop.api.uv_pipe_open(<uv_pipe_t*>self.raw, fd)
 
     cdef int shut(self) except -1:
-        # libuv would remove the relative path, which after a chdir is another file.
+        # libuv would remove the name as it was given, which after a chdir is another file. And if
+        # the close is postponed, a new server may have taken the name by then.
         if self.socket_file is not None and forget_socket_file(<uv_pipe_t*>self.raw):
             c_unlink(self.socket_file)
         return Stream.shut(self)
@@ -55,7 +56,7 @@ cdef class Pipe(Stream):
     def bind(self, path):
         """Make a socket file, which `close` removes. A leading NUL means an abstract name."""
         cdef bytes name = socket_path(self, path)
-        in_full = None if name[0] in b"\0/" else os.path.join(os.getcwdb(), name)
+        cdef bytes in_full = name if name[0] in b"\0/" else os.path.join(os.getcwdb(), name)
         self.require_blank()
         if name[0] == 0:
             status = self.loop.api.uv_pipe_bind2(<uv_pipe_t*>self.raw, name, len(name), 0)
@@ -63,7 +64,9 @@ cdef class Pipe(Stream):
             status = self.loop.api.uv_pipe_bind(<uv_pipe_t*>self.raw, name)
         if status < 0:
             raise path_error(self.loop, status, os.fspath(path), None)
-        self.socket_file = in_full
+        if name[0] != 0:
+            self.socket_file = in_full
+            c_lstat(in_full, &self.socket_status)
 
     def connect(self, path, callback):
         """Connect to a Unix socket; then `callback(handle, error)`."""
@@ -108,11 +111,14 @@ cdef class Pipe(Stream):
         if name[:1] in (b"", b"\0"):
             raise OSError(ENOENT, "the pipe is not bound to a file")
         path = self.socket_file or name
-        cdef mode_t mode = os.lstat(path).st_mode
-        if not S_ISSOCK(mode):
+        found = os.lstat(path)
+        bound = self.socket_status.st_dev, self.socket_status.st_ino
+        is_another = self.socket_file is not None and (found.st_dev, found.st_ino) != bound
+        if is_another or not S_ISSOCK(found.st_mode):
             raise OSError(ENOTSOCK, "another file has taken the socket's name", os.fsdecode(path))
-        mode |= (0o444 if access & UV_READABLE else 0) | (0o222 if access & UV_WRITABLE else 0)
-        os.chmod(path, mode & 0o7777)
+        wanted = (0o444 if access & UV_READABLE else 0) | (0o222 if access & UV_WRITABLE else 0)
+        if found.st_mode & wanted != wanted:
+            os.chmod(path, found.st_mode & 0o7777 | wanted)
 
     @property
     def pending_count(self):

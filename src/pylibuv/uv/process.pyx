@@ -200,7 +200,10 @@ cdef class Process(Handle):
         cdef uv_timer_t* timer = <uv_timer_t*>self.raw
         self.pidfd = off_standard(open_pidfd(self.pid))
         if self.pidfd >= 0 and self.loop.api.uv_poll_init(self.loop.raw, poll, self.pidfd) == 0:
-            self.loop.api.uv_poll_start(poll, UV_READABLE, on_pidfd)
+            if must_postpone(self.loop):
+                postpone(self, True, poll_for_exit)
+            else:
+                poll_for_exit(self)
         else:
             self.closing()
             self.loop.api.uv_timer_init(self.loop.raw, timer)
@@ -299,6 +302,10 @@ cdef bint is_listed(Loop loop, uv_handle_t* raw) noexcept:
 cdef void cross_off(uv_handle_t* raw, void* sought) noexcept nogil:
     if (<uv_handle_t**>sought)[0] == raw:
         (<uv_handle_t**>sought)[0] = NULL
+
+
+cdef void poll_for_exit(Process process) noexcept:
+    process.loop.api.uv_poll_start(<uv_poll_t*>process.raw, UV_READABLE, on_pidfd)
 
 
 cdef void on_pidfd(uv_poll_t* raw, int status, int events) noexcept nogil:

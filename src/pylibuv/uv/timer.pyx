@@ -16,13 +16,14 @@ cdef class Timer(Handle):
         self.opened(loop.api.uv_timer_init(loop.raw, raw))
 
     cdef void arm(self, uint64_t timeout, uint64_t repeat) noexcept:
-        if must_postpone(self.loop):
+        if must_postpone_among(self.loop, Timer):
+            self.loop.api.uv_timer_set_repeat(<uv_timer_t*>self.raw, repeat)
             postpone(self, True, arm_timer, (timeout, repeat))
         else:
             arm_timer(self, timeout, repeat)
 
     cdef void disarm(self) noexcept:
-        if must_postpone(self.loop):
+        if must_postpone_among(self.loop, Timer):
             postpone(self, False, disarm_timer)
         else:
             disarm_timer(self)
@@ -59,10 +60,11 @@ cdef class Timer(Handle):
         """Restart a repeating timer with `repeat` as its timeout."""
         self.check()
         refresh_idle_clock(self.loop)
-        if self.callback is not None and must_postpone(self.loop):
-            postpone(self, will_be_active(self) or self.repeat != 0, Timer.again)
-        else:
-            self.loop.checked(self.loop.api.uv_timer_again(<uv_timer_t*>self.raw))
+        cdef uint64_t period = self.loop.api.uv_timer_get_repeat(<uv_timer_t*>self.raw)
+        if self.callback is None:
+            self.loop.checked(self.loop.api.uv_timer_again(<uv_timer_t*>self.raw))  # it refuses
+        elif period:
+            self.arm(period, period)
 
     @property
     def repeat(self):
