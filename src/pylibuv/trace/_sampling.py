@@ -124,6 +124,12 @@ class Sampler:
             status = self._wait(run, began, may_guess, results.stuck_count > 0)
             seconds = time.monotonic() - began
             total, is_in_run = run.journal.callback_count, run.journal.is_in_run
+        is_starting = status is None and not subject.executable and "python" not in run.facts()
+        if is_starting and seconds >= self._timeout:
+            raise CompareError(
+                f"the program did not end within {self._timeout:g} s on {label}, "
+                "where Python was still starting; see --timeout"
+            )
         _require_started(run, subject, label)
         if status is None:
             needed = _BLIND_CALLBACKS if self._slowest is None else self._most_callbacks
