@@ -14,6 +14,7 @@
 #include <sys/vfs.h>
 #endif
 
+#include "io.h"
 #include "pylibuv_table.h"
 
 typedef struct {
@@ -24,14 +25,6 @@ typedef struct {
     int flags;
     int status;
 } file_copy;
-
-static int open_for_copy(const char* path, int flags, mode_t mode) {
-    int fd;
-    do
-        fd = open(path, flags | O_CLOEXEC, mode);
-    while (fd < 0 && errno == EINTR);
-    return fd < 0 ? -errno : fd;
-}
 
 #ifdef __linux__
 static int shares_blocks(int from, int to) {
@@ -122,7 +115,7 @@ static int copy_from(const file_copy* copy, int from) {
     if (S_ISDIR(source.st_mode))
         return -EISDIR;
     int exclusive = copy->flags & UV_FS_COPYFILE_EXCL ? O_EXCL : 0, is_spoilt = 0;
-    int to = open_for_copy(copy->target, O_WRONLY | O_CREAT | exclusive, source.st_mode);
+    int to = open_file(copy->target, O_WRONLY | O_CREAT | exclusive, source.st_mode);
     if (to < 0)
         return to;
     int status = replace_contents(copy, from, &source, to, &is_spoilt);
@@ -135,7 +128,7 @@ static int copy_from(const file_copy* copy, int from) {
 
 static void copy_file(uv_work_t* work) {
     file_copy* copy = (file_copy*)work;
-    int from = open_for_copy(copy->source, O_RDONLY, 0);
+    int from = open_file(copy->source, O_RDONLY, 0);
     copy->status = from < 0 ? from : copy_from(copy, from);
     if (from >= 0)
         close(from);

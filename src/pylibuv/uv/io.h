@@ -3,12 +3,12 @@
 #define PYLIBUV_IO_H
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <uv.h>
 #ifdef __linux__
-#include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -26,6 +26,15 @@ static char* thread_read_buffer(void) {
     if (buffer == NULL && (buffer = malloc(READ_BUFFER_SIZE)) != NULL)
         pthread_setspecific(read_buffer_key, buffer);
     return buffer;
+}
+
+/* For our own jobs on the pool. Returns a descriptor, or a libuv status. */
+static int open_file(const char* path, int flags, mode_t mode) {
+    int fd;
+    do
+        fd = open(path, flags | O_CLOEXEC, mode);
+    while (fd < 0 && errno == EINTR);
+    return fd < 0 ? -errno : fd;
 }
 
 /* A descriptor that is readable once the process has ended, or -1. */

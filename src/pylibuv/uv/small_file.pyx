@@ -3,14 +3,16 @@ import os
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from libc.errno cimport EINTR, errno
 from libc.stdlib cimport free, malloc
-from posix.fcntl cimport O_CLOEXEC, O_RDONLY, open as c_open
+from posix.fcntl cimport O_RDONLY
 from posix.stat cimport S_ISREG, fstat as c_fstat, struct_stat
 from posix.unistd cimport close as c_close, pread
 
 from pylibuv.uv._libuv cimport uv_work_t
 
+
+cdef extern from "io.h" nogil:
+    int open_file(const char* path, int flags, int mode)
 
 cdef enum:
     SMALL_FILE_SIZE = 512 * 1024
@@ -54,11 +56,7 @@ def _read_or_open(Loop loop, path, callback):
 cdef void read_small_file(uv_work_t* work) noexcept nogil:
     cdef SmallFile* file = <SmallFile*>work
     cdef struct_stat status
-    file.fd = -EINTR
-    while file.fd == -EINTR:
-        file.fd = c_open(file.path, O_RDONLY | O_CLOEXEC)
-        if file.fd < 0:
-            file.fd = -errno
+    file.fd = open_file(file.path, O_RDONLY, 0)
     if file.fd < 0 or c_fstat(file.fd, &status) < 0:
         return
     if not S_ISREG(status.st_mode) or not 0 < status.st_size <= SMALL_FILE_SIZE:

@@ -250,7 +250,8 @@ cdef bint read_on(Stream stream) noexcept:
     descriptor that was sent, and at the end of a terminal's line or buffer."""
     cdef int unread = 0
     cdef pollfd ready = pollfd(stream.descriptor(), POLLIN, 0)
-    c_poll(&ready, 1, 0)  # a terminal counts the bytes that are on their way only after this
+    if not isinstance(stream, TCP):
+        c_poll(&ready, 1, 0)  # a terminal counts the bytes that are on their way only after this
     if ioctl(stream.descriptor(), FIONREAD, &unread) < 0 or unread == 0:
         return False
     return stream.loop.api.uv_read_start(stream.stream(), lend_read_buffer, on_read) == 0
