@@ -5,7 +5,6 @@ import filecmp
 import hashlib
 import os
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,9 +15,12 @@ from setuptools.command.build_ext import build_ext
 from setuptools.command.sdist import sdist
 from setuptools.errors import OptionError, SetupError
 
+from . import windows
 from .compile import ensure_library, ensure_preload
+from .compilers import identity_of
 from .fetch import ensure_sources
 from .lock import BundleError, Release, read_lock
+from .targets import Target
 from .translate import ensure_translation
 
 # setuptools runs in the project's root, and wants paths relative to it.
@@ -46,12 +48,7 @@ _PROFILES = {
 def find_extensions() -> list[Extension]:
     """Return an extension for each `src/pylibuv/*/_name.pyx`; other `.pyx` files are its parts."""
     return [
-        Extension(
-            f"pylibuv.{entry.parent.name}.{entry.stem}",
-            [str(entry)],
-            include_dirs=[str(entry.parent), str(PACKAGE / "include")],
-            extra_compile_args=["-fvisibility=hidden", "-fno-plt"],
-        )
+        Extension(f"pylibuv.{entry.parent.name}.{entry.stem}", [entry.as_posix()])
         for entry in sorted(PACKAGE.glob("*/_*.pyx"))
     ]
 
@@ -69,40 +66,60 @@ class BuildExtensions(build_ext):
 
     def run(self) -> None:
         in_place = self.inplace or self.editable_mode
-        package = PACKAGE if in_place else Path(self.build_lib, PACKAGE.name)
+        self._package = PACKAGE if in_place else Path(self.build_lib, PACKAGE.name)
         with _reported():
-            trees = _fetch_releases()
-            for release, tree in trees.items():
-                library = ensure_library(release, tree, _cache(), self._profile.shared_flags)
-                _place(library, package / "uv/libs" / f"libuv-{release.version}.so")
-                if release is next(iter(trees)):  # hosts that link it ask for its soname
-                    _place(library, package / "uv/libs" / f"libpylibuv-uv-{release.version}.so")
-                for licence in tree.glob("LICENSE*"):
-                    _place(licence, package / "uv/libs" / f"{licence.name}-{release.version}")
-
-            self._headers = next(iter(trees.values())) / "include"
-            for header in self._headers.rglob("*.h"):
-                _place(header, package / "include" / header.relative_to(self._headers))
-            if sys.platform == "linux" and (PACKAGE / PRELOAD).is_dir():
-                flags = self._profile.shared_flags
-                library = ensure_preload(PACKAGE / PRELOAD, self._headers, _cache(), flags)
-                _place(library, package / PRELOAD / "libpylibuv-preload.so")
+            self._target = Target.named(self.plat_name)
+            self._trees = _fetch_releases()
             super().run()
 
+    def build_extensions(self) -> None:
+        """Only now has setuptools chosen its compiler."""
+        libs = self._package / "uv/libs"
+        for release, tree in self._trees.items():
+            for name, library in self._compile_libuv(release, tree).items():
+                _place(library, libs / name)
+            for licence in tree.glob("LICENSE*"):
+                _place(licence, libs / f"{licence.name}-{release.version}")
+        headers = next(iter(self._trees.values())) / "include"
+        for header in headers.rglob("*.h"):
+            _place(header, self._package / "include" / header.relative_to(headers))
+        seam = [PACKAGE / "_system" / folder for folder in self._target.header_folders]
+        self._includes = [headers, PACKAGE / "include", *seam, PACKAGE]
+        if self._target.uses_linux_extras and (PACKAGE / PRELOAD).is_dir():
+            flags = self._profile.shared_flags
+            library = ensure_preload(PACKAGE / PRELOAD, self._includes, _cache(), flags)
+            _place(library, self._package / PRELOAD / "libpylibuv-preload.so")
+        super().build_extensions()
+
+    def _compile_libuv(self, release: Release, tree: Path) -> dict[str, Path]:
+        """The files to ship, by name. A host can link the default release."""
+        name, is_default = f"libuv-{release.version}", release is next(iter(self._trees))
+        if self._target.system == "windows":
+            folder = windows.ensure_dll(release, tree, _cache(), self.compiler)
+            names = [f"{name}.dll", *[f"{name}.lib"] * is_default]
+            return {name: folder / name for name in names}
+        flags = self._profile.shared_flags
+        library = ensure_library(release, tree, _cache(), self._target.system, flags)
+        soname = f"libpylibuv-uv-{release.version}.so"
+        return dict.fromkeys([f"{name}.so", *[soname] * is_default], library)
+
     def build_extension(self, ext: Extension) -> None:
+        (entry,) = map(Path, ext.sources)
         translation = Path("build/cython", f"{ext.name}.c")
-        (entry,) = ext.sources
-        ensure_translation(Path(entry), translation)
-        flags = self._profile
+        ensure_translation(entry, self._target.family, translation)
+        flags = [*self._profile.extension_flags, *self._profile.shared_flags]
         translated = copy.copy(ext)
         translated.sources = [str(translation)]
-        translated.include_dirs = [str(self._headers), *ext.include_dirs]
-        translated.extra_compile_args = [
-            *ext.extra_compile_args,
-            *flags.extension_flags,
-            *flags.shared_flags,
-        ]
-        translated.extra_link_args = [*ext.extra_link_args, *flags.shared_flags]
+        translated.include_dirs = [str(folder) for folder in (*self._includes, entry.parent)]
+        if self._target.system == "windows":
+            translated.define_macros = [*windows.MACROS]
+            translated.libraries = [*windows.EXTENSION_LIBRARIES]
+            translated.extra_compile_args = windows.extension_flags(self.compiler, flags)
+            translated.extra_link_args = windows.link_flags(self.compiler)
+        else:
+            no_plt = ["-fno-plt"] * (self._target.system == "linux")
+            translated.extra_compile_args = ["-fvisibility=hidden", *no_plt, *flags]
+            translated.extra_link_args = [*self._profile.shared_flags]
         self._compile(translated)
 
     def _compile(self, ext: Extension) -> None:
@@ -118,10 +135,10 @@ class BuildExtensions(build_ext):
         stamp.write_text(recipe)
 
     def _recipe(self, extension: Extension) -> str:
-        commands = (self.compiler.compiler_so, self.compiler.linker_so)
+        commands = identity_of(self.compiler)
         flags = (extension.include_dirs, extension.extra_compile_args, extension.extra_link_args)
         digest = hashlib.sha256(repr((commands, flags)).encode())
-        for path in (*extension.sources, *sorted(PACKAGE.glob("*/*.h"))):
+        for path in (*extension.sources, *sorted(PACKAGE.rglob("*.h"))):
             digest.update(Path(path).read_bytes())
         return digest.hexdigest()
 

@@ -1,10 +1,9 @@
-"""Compiles the shared libraries that are no extensions: each libuv, and the preloaded one."""
+"""Compiles, for POSIX systems, the libraries that are no extensions: each libuv, and `preload`."""
 
 import hashlib
 import os
 import shlex
 import subprocess
-import sys
 import sysconfig
 import tempfile
 from collections.abc import Sequence
@@ -47,19 +46,19 @@ _PRELOAD_FLAGS = [
 ]
 
 
-def ensure_library(release: Release, tree: Path, cache: Path, flags: Sequence[str] = ()) -> Path:
+def ensure_library(
+    release: Release, tree: Path, cache: Path, system: str, flags: Sequence[str] = ()
+) -> Path:
     """Return the compiled library, reusing one made from the same sources, compiler and flags."""
-    if sys.platform not in _PLATFORM_SOURCES:
-        raise BundleError(f"pylibuv builds on Linux and macOS, and this is {sys.platform}.")
     compiler = _compiler()
     compile_flags = [
         *_COMMON_FLAGS,
-        *_PLATFORM_DEFINES[sys.platform],
+        *_PLATFORM_DEFINES[system],
         *_from_environment("ARCHFLAGS", "CPPFLAGS", "CFLAGS"),
         *flags,
     ]
-    link_flags = [*_link_flags(release), *_from_environment("ARCHFLAGS", "LDFLAGS"), *flags]
-    sources = _sources(tree)
+    link_flags = [*_link_flags(release, system), *_from_environment("ARCHFLAGS", "LDFLAGS"), *flags]
+    sources = _sources(tree, system)
     recipe = (
         release.digest,
         sources,
@@ -94,7 +93,9 @@ def ensure_library(release: Release, tree: Path, cache: Path, flags: Sequence[st
     return library
 
 
-def ensure_preload(folder: Path, headers: Path, cache: Path, flags: Sequence[str] = ()) -> Path:
+def ensure_preload(
+    folder: Path, includes: Sequence[Path], cache: Path, flags: Sequence[str] = ()
+) -> Path:
     """Return the library that `--exec` preloads, made from the C files in `folder`."""
     sources = sorted(path.name for path in folder.glob("*.c"))
     command = [
@@ -106,14 +107,15 @@ def ensure_preload(folder: Path, headers: Path, cache: Path, flags: Sequence[str
         "-ldl",
     ]
     recipe = hashlib.sha256(repr((command, _run(folder, *_compiler(), "--version"))).encode())
-    for place in folder, folder.parent, folder.parents[1] / "uv", headers:
-        for path in sorted(place.glob("*.[ch]")):
-            recipe.update(path.read_bytes())
+    headers = {path for place in includes for path in place.rglob("*.h")}
+    for path in sorted({*folder.glob("*.c"), *headers}):
+        recipe.update(path.read_bytes())
     library = cache / f"preload-{recipe.hexdigest()[:16]}.so"
     if not library.exists():
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             linked = Path(scratch, library.name)
-            _run(folder, *command, f"-I{headers.resolve()}", "-o", str(linked))
+            places = [f"-I{place.resolve()}" for place in includes]
+            _run(folder, *command, *places, "-o", str(linked))
             linked.replace(library)
     return library
 
@@ -126,16 +128,16 @@ def _from_environment(*names: str) -> list[str]:
     return [word for name in names for word in shlex.split(os.environ.get(name, ""))]
 
 
-def _sources(tree: Path) -> list[str]:
-    wanted = {*_UNIX_SOURCES.split(), *_PLATFORM_SOURCES[sys.platform].split()}
+def _sources(tree: Path, system: str) -> list[str]:
+    wanted = {*_UNIX_SOURCES.split(), *_PLATFORM_SOURCES[system].split()}
     paths = [*tree.glob("src/*.c"), *(p for p in tree.glob("src/unix/*.c") if p.stem in wanted)]
     return sorted(path.relative_to(tree).as_posix() for path in paths)
 
 
-def _link_flags(release: Release) -> list[str]:
+def _link_flags(release: Release, system: str) -> list[str]:
     """Give the copy a name of its own, and bind its inner calls to itself."""
     soname = f"libpylibuv-uv-{release.version}.so"
-    if sys.platform == "darwin":
+    if system == "darwin":
         return ["-dynamiclib", f"-Wl,-install_name,@rpath/{soname}"]
     return ["-shared", f"-Wl,-soname,{soname}", "-Wl,-Bsymbolic", "-pthread", "-ldl", "-lrt"]
 

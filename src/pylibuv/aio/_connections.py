@@ -7,7 +7,8 @@ import socket
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from pylibuv.aio import _core, _stdlib
+from pylibuv._internals import stdlib as _stdlib
+from pylibuv.aio import _core
 
 _Protocol = TypeVar("_Protocol", bound=asyncio.BaseProtocol)
 _Stock: Any = asyncio.SelectorEventLoop
@@ -27,6 +28,8 @@ class Connections(_core.LoopCore):
 
     create_future: Callable[[], asyncio.Future[None]]
     sock_connect: Any
+    _open_read_pipe: Any
+    _open_write_pipe: Any
 
     # Clients
 
@@ -182,19 +185,19 @@ class Connections(_core.LoopCore):
         self, protocol_factory: Callable[[], _Protocol], pipe: Any
     ) -> tuple[Any, _Protocol]:
         """Read from `pipe`, a file object, which is closed with the transport."""
-        return await self._connect_pipe(_core.open_read_pipe, protocol_factory(), pipe)
+        return await self._connect_pipe(self._open_read_pipe, protocol_factory(), pipe)
 
     async def connect_write_pipe(
         self, protocol_factory: Callable[[], _Protocol], pipe: Any
     ) -> tuple[Any, _Protocol]:
         """Write to `pipe`, a file object, which is closed with the transport."""
-        return await self._connect_pipe(_core.open_write_pipe, protocol_factory(), pipe)
+        return await self._connect_pipe(self._open_write_pipe, protocol_factory(), pipe)
 
     async def _connect_pipe(
         self, connect: Callable[..., Any], protocol: _Protocol, pipe: Any
     ) -> tuple[Any, _Protocol]:
         ready = self.create_future()
-        transport = connect(self, pipe, protocol, ready, contextvars.copy_context())
+        transport = connect(pipe, protocol, ready, contextvars.copy_context())
         try:
             await ready
         except BaseException:

@@ -9,7 +9,7 @@ from concurrent.futures import Executor
 from typing import Any, NoReturn, TypeVar, TypeVarTuple
 
 from pylibuv import uv
-from pylibuv.aio import _stdlib
+from pylibuv._internals import stdlib as _stdlib
 from pylibuv.aio._loop import Loop
 
 _Args = TypeVarTuple("_Args")

@@ -10,13 +10,19 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from pylibuv import uv
-from pylibuv.aio import _core, _stdlib, _views
+from pylibuv._internals import stdlib as _stdlib
+from pylibuv.aio import _core, _views
 from pylibuv.aio._connections import Connections
 from pylibuv.aio._sendfile import Sendfile
 from pylibuv.aio._signals import SignalHandling
 from pylibuv.aio._sockets import Sockets
 from pylibuv.aio._subprocess import Subprocesses
 from pylibuv.aio._threads import Threads
+
+if sys.platform == "win32":
+    from pylibuv.aio._loop_windows import SystemMethods
+else:
+    from pylibuv.aio._loop_posix import SystemMethods
 
 # What a fast path would pass by if a library replaced it on a loop.
 _WATCHED = {"_selector", "call_at", "call_soon", "call_soon_threadsafe", "create_future", "time"}
@@ -26,7 +32,14 @@ loops_by_uv: "weakref.WeakKeyDictionary[uv.Loop, weakref.ref[Loop]]" = weakref.W
 
 
 class Loop(  # type: ignore[misc]
-    Connections, Sockets, Sendfile, Subprocesses, Threads, SignalHandling, asyncio.SelectorEventLoop
+    Connections,
+    Sockets,
+    Sendfile,
+    Subprocesses,
+    Threads,
+    SignalHandling,
+    SystemMethods,
+    asyncio.SelectorEventLoop,
 ):
     """An asyncio event loop on libuv. `libuv` is a bundled version or a library's path."""
 
@@ -38,6 +51,7 @@ class Loop(  # type: ignore[misc]
     _nest_patched = True
 
     if TYPE_CHECKING:
+        _clock_resolution: float
         _transports: Any
         _asyncgen_firstiter_hook: Any
         _asyncgen_finalizer_hook: Any
@@ -58,7 +72,9 @@ class Loop(  # type: ignore[misc]
         selector: Any = _views.SelectorView(self)
         super().__init__(selector)
         self._transports = _views.TransportsView(self)
-        self.poll_sharing = os.environ.get("PYLIBUV_POLL_SHARING") != "0"
+        # Before Python 3.13, the clock on Windows ticks too seldom to bound the sharing.
+        has_fine_clock = self._clock_resolution < 1e-5
+        self.poll_sharing = has_fine_clock and os.environ.get("PYLIBUV_POLL_SHARING") != "0"
         self.write_joining = os.environ.get("PYLIBUV_WRITE_JOINING") != "0"
         self._move_to(uv_loop)
 
@@ -132,7 +148,7 @@ class Loop(  # type: ignore[misc]
 
     def _run_once(self) -> None:
         """The whole run for `run_forever`; one turn for a caller that steps or wraps the loop."""
-        self._run_uv(sys._getframe(1).f_code.co_qualname != "BaseEventLoop.run_forever")
+        self._run_uv(not _stdlib.is_run_forever(sys._getframe(1)))
 
     def _turn_for_host(self) -> None:
         with self._as_running_loop():

@@ -107,7 +107,7 @@ class Sendfile(_core.LoopCore):
             while sent != count:
                 if transport is not None and transport.is_closing():
                     raise ConnectionError(_CLOSED)
-                self._note_write()
+                self._expect_io()
                 most = count - sent if count else size
                 step = _send_some(sock, source, offset + sent, most, is_first=not sent)
                 if step == 0:

@@ -7,7 +7,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from pylibuv.aio import _core, _stdlib
+from pylibuv._internals import stdlib as _stdlib
+from pylibuv.aio import _core, _system
 
 
 def _wake_only(number: int, frame: object) -> None:
@@ -44,7 +45,7 @@ class SignalHandling(_core.LoopCore):
         try:
             _set_disposition(sig, _wake_only if self._hears_signals else self._pass_on_signal)
             # `_pass_on_signal` runs only if the signal interrupts the main thread's wait.
-            signal.siginterrupt(sig, not self._hears_signals)
+            _system.set_interrupting(sig, not self._hears_signals)
             loop: Any = self
             self._signal_handlers[sig] = asyncio.Handle(callback, args, loop)
         finally:

@@ -79,7 +79,7 @@ class Sockets(_core.LoopCore):
         while (count := try_call_of(sock.sendto, data, address)) is None:
             with writable(self, sock) as ready:
                 await ready
-        self._note_write()
+        self._expect_io()
         return count
 
     async def sock_connect(self, sock: socket.socket, address: Any) -> None:

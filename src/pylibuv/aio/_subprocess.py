@@ -9,7 +9,8 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from pylibuv.aio import _core, _stdlib, _system
+from pylibuv._internals import stdlib as _stdlib
+from pylibuv.aio import _core, _system
 
 
 class SubprocessTransport(asyncio.SubprocessTransport):
@@ -31,15 +32,15 @@ class SubprocessTransport(asyncio.SubprocessTransport):
         self._closed = False
 
     def _start(self) -> None:
-        files = self._proc.stdin, self._proc.stdout, self._proc.stderr
+        loop, files = self._loop, (self._proc.stdin, self._proc.stdout, self._proc.stderr)
         try:
-            _system.watch_exit(self._loop, self._proc, self._exit_noticed)
-            self._loop._count_real_work(1)
+            _system.watch_exit(loop, self._proc, self._exit_noticed)
+            loop._count_real_work(1)
             for fd, file in enumerate(files):
                 if file is not None:
-                    connect = _core.open_read_pipe if fd else _core.open_write_pipe
+                    connect = loop._open_read_pipe if fd else loop._open_write_pipe
                     relay = _PipeRelay(self, fd)
-                    self._pipes[fd] = connect(self._loop, file, relay, None, self._context)
+                    self._pipes[fd] = connect(file, relay, None, self._context)
                     self._open_pipes.add(fd)
         except BaseException:
             self.close()
@@ -103,7 +104,7 @@ class SubprocessTransport(asyncio.SubprocessTransport):
         self.send_signal(signal.SIGTERM)
 
     def kill(self) -> None:
-        self.send_signal(signal.SIGKILL)
+        self.send_signal(_system.KILL)
 
     async def _wait(self) -> int:
         """What `asyncio.subprocess.Process.wait` calls. It does not wait for the pipes."""

@@ -1,19 +1,16 @@
-"""The seam to the operating system for children and files; system.h has the rest of it."""
+"""The seam to the operating system for children and files. `pylibuv._system` has the rest of it."""
 
-from pylibuv.aio._system_posix import (
-    prepare_pipe,
-    send_from_file,
-    send_signal,
-    spawn,
-    tells_of_closed_reader,
-    watch_exit,
-)
+import sys
 
-__all__ = [
-    "prepare_pipe",
-    "send_from_file",
-    "send_signal",
-    "spawn",
-    "tells_of_closed_reader",
-    "watch_exit",
-]
+if sys.platform == "win32":
+    from pylibuv.aio import _system_windows as _chosen
+else:
+    from pylibuv.aio import _system_posix as _chosen
+
+KILL = _chosen.KILL
+os_error = _chosen.os_error
+send_from_file = _chosen.send_from_file
+send_signal = _chosen.send_signal
+set_interrupting = _chosen.set_interrupting
+spawn = _chosen.spawn
+watch_exit = _chosen.watch_exit

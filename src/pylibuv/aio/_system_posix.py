@@ -1,19 +1,20 @@
 """The seam of `_system` for Linux and other POSIX systems."""
 
 import contextlib
-import fcntl
 import os
-import stat
+import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from pylibuv.aio import _stdlib
+from pylibuv._internals import stdlib as _stdlib
 
 if TYPE_CHECKING:
     from pylibuv.aio._core import LoopCore
+
+KILL = signal.SIGKILL
+set_interrupting = signal.siginterrupt
 
 _UNKNOWN_STATUS = 255  # as in asyncio
 # Taken now, since tools that look for blocking calls wrap it and excuse only asyncio's own file.
@@ -21,21 +22,8 @@ _sendfile = os.sendfile
 _LARGEST_SENDFILE = 1 << 30  # some systems count in 32 bits
 
 
-def prepare_pipe(fd: int) -> None:
-    mode = os.fstat(fd).st_mode
-    if not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or stat.S_ISCHR(mode)):
-        raise ValueError("Pipe transport is only for pipes, sockets and character devices")
-    os.set_blocking(fd, False)
-
-
-def tells_of_closed_reader(fd: int) -> bool:
-    """Whether a writing end becomes readable when its reader has gone, and only then."""
-    found = os.fstat(fd)
-    if not stat.S_ISFIFO(found.st_mode):
-        return stat.S_ISSOCK(found.st_mode)
-    # On macOS a named pipe is readable at either end while it has data.
-    is_misleading = sys.platform == "darwin" and found.st_nlink > 0
-    return fcntl.fcntl(fd, fcntl.F_GETFL) & os.O_ACCMODE == os.O_WRONLY and not is_misleading
+def os_error(number: int) -> OSError:
+    return OSError(number, os.strerror(number))
 
 
 def send_from_file(sock_fd: int, file_fd: int, offset: int, most: int) -> int:

@@ -7,7 +7,8 @@ import socket
 from collections.abc import Callable
 from typing import Any, TypeVar, TypeVarTuple
 
-from pylibuv.aio import _core, _stdlib
+from pylibuv._internals import stdlib as _stdlib
+from pylibuv.aio import _core
 
 _Args = TypeVarTuple("_Args")
 _Result = TypeVar("_Result")

@@ -137,7 +137,7 @@ class SelectorView:
             for entry in _core.watched_files(self._loop, fd)
         ]
         if was_woken and not ready:  # where asyncio would find its self-pipe readable
-            ready.append((_key(self._loop.uv.backend_fd, None, None, None), selectors.EVENT_READ))
+            ready.append((_key(-1, None, None, None), selectors.EVENT_READ))
         return ready
 
     def close(self) -> None:

@@ -9,7 +9,6 @@ from pylibuv.cli._program import Program
 __all__ = ["main"]
 
 _COMMANDS = ("trace", "show", "compare", "bisect", "libuv", "watch", "config")
-_CONFIG_OPTIONS = ("--cflags", "--ldflags", "--embed", "--libuv", "--cmake-dir", "--pkgconfig-dir")
 
 
 def main() -> int:
@@ -47,7 +46,9 @@ def _is_command(words: list[str]) -> bool:
     if name == "watch":
         return False
     if name == "config":
-        return bool(rest) and all(word in _CONFIG_OPTIONS for word in rest)
+        from pylibuv.cli._arguments import CONFIG_OPTIONS
+
+        return bool(rest) and all(word in CONFIG_OPTIONS for word in rest)
     if name == "libuv":
         return rest[:1] in (["list"], ["add"])
     inputs = (".json",) if name == "show" else (".py", ".pyz", ".zip")

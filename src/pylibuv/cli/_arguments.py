@@ -384,6 +384,16 @@ def parse_libuv(words: list[str]) -> argparse.Namespace:
     return options
 
 
+CONFIG_OPTIONS = {
+    "--cflags": "the compiler's flags",
+    "--ldflags": "the linker's flags; an extension needs none",
+    "--embed": "for a host: link Python too",
+    "--libuv": "for a host with no libuv of its own: use the bundled one",
+    "--cmake-dir": "the value for pylibuv_DIR",
+    "--pkgconfig-dir": "the folder for PKG_CONFIG_PATH",
+}
+
+
 def parse_config(words: list[str]) -> argparse.Namespace:
     parser = Parser(
         "pylibuv config",
@@ -391,14 +401,7 @@ def parse_config(words: list[str]) -> argparse.Namespace:
         "Print what is needed to build C code against this pylibuv and this Python.",
         "example:\n  cc host.c $(pylibuv config --cflags --ldflags --embed) -luv",
     )
-    for name, meaning in {
-        "--cflags": "the compiler's flags",
-        "--ldflags": "the linker's flags; an extension needs none",
-        "--embed": "for a host: link Python too",
-        "--libuv": "for a host with no libuv of its own: use the bundled one",
-        "--cmake-dir": "the value for pylibuv_DIR",
-        "--pkgconfig-dir": "the folder for PKG_CONFIG_PATH",
-    }.items():
+    for name, meaning in CONFIG_OPTIONS.items():
         parser.add(name, action="store_true", help=meaning)
     options = parser.parse_args(words)
     if not any(vars(options).values()):

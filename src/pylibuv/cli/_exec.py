@@ -3,10 +3,10 @@
 import os
 import re
 import shutil
-import signal
 import sys
 from contextlib import suppress
 
+from pylibuv._system import become
 from pylibuv.cli._launch import Options, Trouble, cannot_run, choose_libuv
 
 
@@ -20,10 +20,8 @@ def run_command(command: list[str], options: Options) -> int:
         from pylibuv.trace._watching import Subject
 
         return run_preloaded(Subject(command, True, (), libuv, options.virtual_time))
-    for number in signal.SIGPIPE, signal.SIGXFSZ:  # Python ignores these, and that is inherited
-        signal.signal(number, signal.SIG_DFL)
     try:
-        os.execvp(command[0], command)
+        return become(command)
     except (OSError, ValueError) as error:
         raise cannot_run(command[0], error) from None
 

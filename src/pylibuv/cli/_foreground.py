@@ -4,13 +4,12 @@ The program is our child. We stand for it: signals to us go on to it, and we end
 """
 
 import gc
-import os
-import resource
 import signal
 import subprocess
 from collections.abc import Callable
 from contextlib import closing
 
+from pylibuv._system import RELAYED_SIGNALS, end_by_signal
 from pylibuv.cli._arguments import TraceOptions
 from pylibuv.cli._launch import TROUBLE, Trouble, cannot_run, open_loop
 from pylibuv.cli._output import check_target, deliver, say
@@ -20,11 +19,7 @@ from pylibuv.trace._reading import read_sources
 from pylibuv.trace._symbols import Symbols
 from pylibuv.trace._watching import Subject, Watched
 
-# Not those that stop and continue a process, or that tell of our own state.
-_RELAYED = (
-    *(signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM),
-    *(signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM, signal.SIGWINCH),
-)
+_RELAYED = [signal.Signals[f"SIG{name}"] for name in RELAYED_SIGNALS]
 _LOOK_SECONDS = 0.25
 
 
@@ -92,8 +87,5 @@ def _end_like(run: Watched) -> int:
     status = run.process.returncode
     if status >= 0:
         return status
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the program's core file is the one to keep
-    if -status != signal.SIGKILL:
-        signal.signal(-status, signal.SIG_DFL)
-    os.kill(os.getpid(), -status)
+    end_by_signal(-status)
     return 128 - status  # as a shell would say, if the signal is blocked

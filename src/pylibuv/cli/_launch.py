@@ -3,6 +3,7 @@
 import os
 
 from pylibuv import uv
+from pylibuv._system import HEALTH_SIGNAL
 from pylibuv.cli._program import Program
 from pylibuv.cli._tracebacks import leave_to_interpreter, show_error
 
@@ -44,7 +45,7 @@ class Options:
             return None
         from pylibuv.production._switch import Switch, checked_signal
 
-        number = self.health_signal or checked_signal("QUIT") if reports else 0
+        number = self.health_signal or checked_signal(HEALTH_SIGNAL) if reports else 0
         try:
             return Switch(os.getpid(), self.exec, number, self.warn_blocked)
         except ValueError as error:

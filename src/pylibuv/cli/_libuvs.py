@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 
 from pylibuv import uv
+from pylibuv._system import LIBRARY_SUFFIX
 from pylibuv.cli._launch import TROUBLE, Trouble, open_loop
 from pylibuv.cli._output import emit, say
 from pylibuv.uv import _releases
@@ -101,8 +102,9 @@ def _add(wanted: str) -> str:
         creating = "create", "--yes", "--quiet", "--no-deps", *_CHANNEL, "--prefix", prefix
         _ask(f"get libuv {wanted} from conda-forge", *creating, f"libuv={wanted}")
         # A copy, since the installer's file may be a link into its own cache.
-        draft = os.path.join(scratch, "libuv.so")
-        built = (os.path.join(prefix, "lib", name) for name in ("libuv.so.1", "libuv.1.dylib"))
+        draft = os.path.join(scratch, f"libuv{LIBRARY_SUFFIX}")
+        names = "lib/libuv.so.1", "lib/libuv.1.dylib", "Library/bin/uv.dll"
+        built = (os.path.join(prefix, name) for name in names)
         library = next(filter(os.path.isfile, built), None)
         if library is None:
             raise Trouble(f"conda-forge's libuv {wanted} came without a shared library")

@@ -1,11 +1,16 @@
 # The capsule that pylibuv_import() reads.
 import sys
 
-from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_New
 
-from pylibuv.embed cimport pylibuv_cb, pylibuv_loop, pylibuv_scope
-from pylibuv.uv._libuv cimport pylibuv_uv_table, uv_loop_t
+from pylibuv.embed cimport pylibuv_loop
+from pylibuv.uv._libuv cimport pylibuv_uv_table
+
+# From bridge.pyx: attach, detach, entries, join, post, ref, release, retain, unref
+# From callbacks.pyx: new_promise, next_tick, queue_microtask, reject, resolve, set_immediate
+# From hooks.pyx: new_future, off_close, on_cancel, on_close
+# From scope.pyx: enter, leave
+# From stepping.pyx: backend_fd, backend_timeout, step, wake
 
 
 cdef extern from "entries.h":

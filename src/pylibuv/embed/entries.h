@@ -2,17 +2,15 @@
 #ifndef PYLIBUV_ENTRIES_H
 #define PYLIBUV_ENTRIES_H
 
-#include <pthread.h>
-
-#include "../uv/interpreter.h"
+#include "_internals/interpreter.h"
 #include "pylibuv.h"
 
-/* What a pylibuv_scope really holds. */
+/* What a pylibuv_scope really holds. Callers never look inside one, so no access aliases ours. */
 typedef struct open_scope {
     PyObject* outer_loop;
     int stands_in_for_run;
     PyGILState_STATE gil;
-} __attribute__((may_alias)) open_scope;
+} open_scope;
 
 _Static_assert(sizeof(open_scope) <= sizeof(pylibuv_scope), "callers fixed the size of a scope");
 

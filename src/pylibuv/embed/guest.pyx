@@ -1,9 +1,8 @@
 # Our loop inside a foreign one.
 cimport cython
 
-from pylibuv.uv._uv cimport Async, Loop, require_callable
-
 from pylibuv.uv import RunMode
+from pylibuv.uv._uv cimport Async, Loop, require_callable
 
 
 @cython.internal

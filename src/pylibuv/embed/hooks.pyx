@@ -6,31 +6,35 @@ from cpython.object cimport PyObject
 from pylibuv.embed cimport pylibuv_cb, pylibuv_loop
 from pylibuv.uv._uv cimport LOOP_OPEN, Loop
 
+# From bridge.pyx: Bridge, bridge_of
+# From callbacks.pyx: CCallback, keep_job, new_job, node_layer
+# From scope.pyx: claim
 
-cdef Job new_hook(Link link, pylibuv_cb callback, void* data):
-    cdef Job job = new_job(link, callback, data)
+
+cdef CCallback new_hook(Bridge bridge, pylibuv_cb callback, void* data):
+    cdef CCallback job = new_job(bridge, callback, data)
     job.is_hook = True
     return job
 
 
 cdef int on_close(pylibuv_loop* loop, pylibuv_cb callback, void* data) except -1:
-    cdef Link link = link_of(loop)
-    cdef Job job = new_hook(link, callback, data)
-    link.close_hooks.setdefault((<size_t><void*>callback, <size_t>data), []).append(job)
-    return keep_job(link, job)
+    cdef Bridge bridge = bridge_of(loop)
+    cdef CCallback job = new_hook(bridge, callback, data)
+    bridge.close_hooks.setdefault((<size_t><void*>callback, <size_t>data), []).append(job)
+    return keep_job(bridge, job)
 
 
 cdef int off_close(pylibuv_loop* loop, pylibuv_cb callback, void* data) except -1:
-    cdef Link link = link_of(loop)
-    if link.loop.state != LOOP_OPEN:
+    cdef Bridge bridge = bridge_of(loop)
+    if bridge.loop.state != LOOP_OPEN:
         return 0
-    claim(link.loop)
+    claim(bridge.loop)
     key = <size_t><void*>callback, <size_t>data
-    hooks = link.close_hooks.get(key)
+    hooks = bridge.close_hooks.get(key)
     if hooks:
-        (<Job>hooks.pop()).forget()
+        (<CCallback>hooks.pop()).forget()
         if not hooks:
-            del link.close_hooks[key]
+            del bridge.close_hooks[key]
     return 0
 
 
@@ -46,14 +50,14 @@ cdef object new_future(pylibuv_loop* loop):
 
 
 cdef int on_cancel(pylibuv_loop* loop, PyObject* given, pylibuv_cb callback, void* data) except -1:
-    cdef Link link = link_of(loop)
-    cdef Job job = new_hook(link, callback, data)
+    cdef Bridge bridge = bridge_of(loop)
+    cdef CCallback job = new_hook(bridge, callback, data)
     target = None if given == NULL else <object>given
-    if hasattr(target, "get_loop") and getattr(target.get_loop(), "uv", None) is link.loop:
+    if hasattr(target, "get_loop") and getattr(target.get_loop(), "uv", None) is bridge.loop:
         job.future = target
         target.add_done_callback(job.future_is_done)
     elif isinstance(target, node_layer().Promise):
-        node_layer()._hear_of_end(link.loop, target, job.wait_is_over)
+        node_layer()._hear_of_end(bridge.loop, target, job.wait_is_over)
     else:
         raise TypeError(f"expected a promise or an asyncio future of this loop, not {target!r}")
-    return keep_job(link, job)
+    return keep_job(bridge, job)

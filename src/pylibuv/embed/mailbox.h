@@ -1,8 +1,8 @@
 /* Callbacks posted to a loop from any thread. Nothing here touches Python. */
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "pylibuv.h"
+#include "sys_threads.h"
 
 typedef struct letter {
     struct letter* next;
@@ -10,26 +10,26 @@ typedef struct letter {
     void* data;
 } letter;
 
-/* What a pylibuv_loop really points at. It lies inside its Link, and lives as long. */
+/* What a pylibuv_loop really points at. It lies inside its Bridge, and lives as long. */
 typedef struct mailbox {
     pylibuv_loop loop;
-    void* link;
-    pthread_mutex_t lock;
+    void* bridge;
+    Mutex lock;
     uv_async_t* bell; /* NULL once closed */
     letter *first, *last;
 } mailbox;
 
-/* The handle's `data` field is taken: it points at the Link. */
+/* The handle's `data` field is taken: it points at the Bridge. */
 typedef struct mailbox_bell {
     uv_async_t handle;
     mailbox* box;
 } mailbox_bell;
 
 static void deliver_letters(mailbox* box) {
-    pthread_mutex_lock(&box->lock);
+    sys_lock(&box->lock);
     letter* next = box->first;
     box->first = box->last = NULL;
-    pthread_mutex_unlock(&box->lock);
+    sys_unlock(&box->lock);
     while (next != NULL) {
         letter current = *next;
         free(next);
@@ -41,7 +41,7 @@ static void deliver_letters(mailbox* box) {
 static void on_letters(uv_async_t* handle) { deliver_letters(((mailbox_bell*)handle)->box); }
 
 static int open_mailbox(mailbox* box, mailbox_bell* bell) {
-    pthread_mutex_init(&box->lock, NULL);
+    sys_init_mutex(&box->lock);
     bell->box = box;
     box->bell = &bell->handle;
     return box->loop.uv->uv_async_init(box->loop.raw, box->bell, on_letters);
@@ -52,7 +52,7 @@ static int post_letter(mailbox* box, pylibuv_cb callback, void* data) {
     if (fresh == NULL)
         return UV_ENOMEM;
     *fresh = (letter){NULL, callback, data};
-    pthread_mutex_lock(&box->lock);
+    sys_lock(&box->lock);
     int status = box->bell == NULL ? UV_ECANCELED : 0;
     if (status < 0) {
         free(fresh);
@@ -63,14 +63,14 @@ static int post_letter(mailbox* box, pylibuv_cb callback, void* data) {
         box->last = box->first = fresh;
         box->loop.uv->uv_async_send(box->bell);
     }
-    pthread_mutex_unlock(&box->lock);
+    sys_unlock(&box->lock);
     return status;
 }
 
 /* From here no sender is inside libuv, and the handle may be closed. */
 static void seal_mailbox(mailbox* box) {
-    pthread_mutex_lock(&box->lock);
+    sys_lock(&box->lock);
     box->bell = NULL;
     box->loop.raw = NULL;
-    pthread_mutex_unlock(&box->lock);
+    sys_unlock(&box->lock);
 }

@@ -1,25 +1,25 @@
 # Callback scopes that C opens.
 from cpython.object cimport PyObject
-from libc.stdint cimport uintptr_t
 
 from pylibuv.embed cimport pylibuv_loop, pylibuv_scope
 from pylibuv.uv._uv cimport (
     LOOP_OPEN,
     Loop,
+    begin_running,
+    end_running,
     enter_scope,
     keep_thread_state,
     leave_scope,
     swap_running_loop,
 )
 
+# From bridge.pyx: bridge_of, release, retain
+
 
 cdef extern from "entries.h":
     ctypedef struct open_scope:
         PyObject* outer_loop
         bint stands_in_for_run
-
-cdef extern from "../uv/identity.h":
-    uintptr_t this_thread()
 
 cdef extern from "Python.h":
     PyObject* raise_if_set "PyErr_Occurred"() except *
@@ -28,7 +28,7 @@ cdef extern from "Python.h":
 cdef int claim(Loop loop) except -1:
     """`Loop.check` for a call from C, where a host may have moved its loop to another thread."""
     if loop.borrowed and loop.state == LOOP_OPEN and loop.depth == 0:
-        loop.owner = loop.runner = this_thread()
+        begin_running(loop)
         keep_thread_state()
     return loop.check()
 
@@ -42,11 +42,11 @@ cdef int enter(pylibuv_loop* reference, pylibuv_scope* memory) except -1:
         if loop.runner == 0:
             # Between runs: keep other threads off the loop, and its clock right, as a run would.
             scope.stands_in_for_run = True
-            loop.runner = loop.owner
+            begin_running(loop)
             loop.refresh_clock()
     retain(reference)
     scope.outer_loop = swap_running_loop(reference.object)
-    enter_scope(loop, "c", link_of(reference), None)
+    enter_scope(loop, "c", bridge_of(reference), None)
     return 0
 
 
@@ -61,6 +61,6 @@ cdef void leave(pylibuv_loop* reference, pylibuv_scope* memory) noexcept:
         loop.report(error)
     leave_scope(loop, ok)
     if scope.stands_in_for_run:
-        loop.runner = 0
+        end_running(loop)
     swap_running_loop(scope.outer_loop)
     release(reference)

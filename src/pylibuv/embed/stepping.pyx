@@ -2,12 +2,15 @@
 from pylibuv.embed cimport pylibuv_loop
 from pylibuv.uv._uv cimport report_unraisable
 
+# From bridge.pyx: Bridge, bridge_of
+# From guest.pyx: Guest
+
 
 cdef Guest guest_of(pylibuv_loop* loop):
-    cdef Link link = link_of(loop)
-    if link.guest is None:
-        link.guest = Guest(link.loop)
-    return link.guest
+    cdef Bridge bridge = bridge_of(loop)
+    if bridge.guest is None:
+        bridge.guest = Guest(bridge.loop)
+    return bridge.guest
 
 
 cdef int backend_fd(pylibuv_loop* loop) except -1:

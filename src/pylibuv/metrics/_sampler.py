@@ -1,6 +1,5 @@
 """The thread that reads a process's loops once a second, for a metrics library."""
 
-import os
 import threading
 import time
 import traceback
@@ -8,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Protocol
 
+from pylibuv._system import at_fork
 from pylibuv.production._default_loop import tell_of_other_loops
 from pylibuv.production._gauges import Gauges
 from pylibuv.trace import Block
@@ -61,7 +61,7 @@ class Sampler:
         self._gauges = Gauges()
         self._start_afresh()
         tell_of_other_loops()
-        os.register_at_fork(after_in_child=self._forget_parent)
+        at_fork(after_in_child=self._forget_parent)
         at_end(self._take_last)
         ProcessWatchdog(blocked, self._take_block)
         for_every_loop(self._start)

@@ -16,7 +16,7 @@ cdef enum JobKind:
     TAKE_REASON
     TAKE_THENABLE
 
-cdef struct Job:
+cdef struct QueuedJob:
     PyObject* target
     PyObject* argument
     PyObject* context  # of a call; NULL for an empty one
@@ -28,21 +28,21 @@ cdef enum:
 
 cdef struct Chunk:
     Chunk* next
-    Job jobs[CHUNK_JOBS]
+    QueuedJob jobs[CHUNK_JOBS]
 
 cdef struct JobQueue:
-    Job* oldest  # equal to `vacant` when the queue is empty
-    Job* vacant
+    QueuedJob* oldest  # equal to `vacant` when the queue is empty
+    QueuedJob* vacant
     Chunk* first
     Chunk* last
 
 # A place in a circular list, or the list's head. `next` is NULL while it is in none.
-cdef struct Link:
-    Link* next
-    Link* previous
+cdef struct ListLink:
+    ListLink* next
+    ListLink* previous
 
 cdef struct TimerList:
-    Link timers
+    ListLink timers
     uint64_t expiry
     uint64_t id
     int delay
@@ -103,8 +103,8 @@ cdef class Scheduler(Drain):
     cdef TimerLists timer_lists
     cdef uint64_t next_expiry
     cdef Py_ssize_t refed_timers
-    cdef Link immediates
-    cdef Link batch  # immediates that this check phase has yet to run
+    cdef ListLink immediates
+    cdef ListLink batch  # immediates that this check phase has yet to run
     cdef Py_ssize_t refed_immediates
 
     cdef readonly object events  # the emitter behind `node.process`
@@ -119,7 +119,7 @@ cdef class Scheduler(Drain):
 
 
 cdef class Waiting:
-    cdef Link link
+    cdef ListLink link
     cdef Scheduler scheduler
     cdef object callback  # None once it can never run again
     cdef object argument

@@ -1,21 +1,28 @@
 # cython: binding=False, embedsignature=True, embedsignature.format=clinic
 """Node's queues, timers and promises."""
 
-include "calls.pyx"
-include "context.pyx"
-include "queue.pyx"
-include "scheduler.pyx"
-include "current.pyx"
-include "drain.pyx"
-include "ticks.pyx"
-include "waiting.pyx"
-include "timer_lists.pyx"
-include "timers.pyx"
-include "immediates.pyx"
-include "promise.pyx"
-include "reactions.pyx"
-include "rejections.pyx"
-include "combinators.pyx"
-include "awaiting.pyx"
-include "as_future.pyx"
-include "allocation.pyx"
+# A loop's scheduler, its two queues, and the drain that empties them
+include "core/calls.pyx"
+include "core/context.pyx"
+include "core/queue.pyx"
+include "core/scheduler.pyx"
+include "core/current.pyx"
+include "core/drain.pyx"
+include "core/ticks.pyx"
+
+# Callbacks that wait for a phase of the loop
+include "timing/waiting.pyx"
+include "timing/timer_lists.pyx"
+include "timing/timers.pyx"
+include "timing/immediates.pyx"
+
+# Promises and async functions
+include "promises/promise.pyx"
+include "promises/reactions.pyx"
+include "promises/rejections.pyx"
+include "promises/combinators.pyx"
+include "promises/awaiting.pyx"
+include "promises/as_future.pyx"
+
+# Last, since it changes the types above
+include "core/allocation.pyx"

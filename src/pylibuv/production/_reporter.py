@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from pylibuv import uv
+from pylibuv._system import at_fork
 from pylibuv.trace import Monitor, keeping_alive
 from pylibuv.trace._endings import at_end, end_at_sigterm_too
 from pylibuv.trace._loops import for_every_loop
@@ -41,7 +42,7 @@ class Reporter:
         if is_first:
             for_every_loop(self._add)
             at_end(self._report)
-            os.register_at_fork(after_in_child=self._forget_parent)
+            at_fork(after_in_child=self._forget_parent)
 
     def _take_signal(self) -> None:
         with suppress(ValueError):  # this is not the main thread

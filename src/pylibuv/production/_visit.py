@@ -6,6 +6,7 @@ import sys
 import threading
 from contextlib import ExitStack, suppress
 
+from pylibuv._system import at_fork
 from pylibuv.production import _line
 from pylibuv.production._gauges import Gauges
 from pylibuv.trace import Block
@@ -90,4 +91,4 @@ def _leave_to_parent() -> None:
         visit.leave_to_parent()
 
 
-os.register_at_fork(after_in_child=_leave_to_parent)
+at_fork(after_in_child=_leave_to_parent)

@@ -1,8 +1,6 @@
 """Saying what blocks a loop, while it still does."""
 
-import faulthandler
 import os
-import signal
 import sys
 import threading
 import time
@@ -17,6 +15,7 @@ from types import FrameType
 from typing import Self, TypeVar
 
 from pylibuv import uv
+from pylibuv._system import stack_dump_signal
 from pylibuv.trace._block import Block, describe_chain, ms, places_in, stack_of
 from pylibuv.trace._endings import at_end, not_at_end
 from pylibuv.trace._loops import AnyLoop, asyncio_loop_on, for_every_loop, for_loops
@@ -96,10 +95,12 @@ class Watchdog:
         thread.start()
         if self._prints:
             late = self._limit + _GRACE_NANOSECONDS
+            # Where no signal can make a thread print its stack, we cannot tell who it is either.
+            culprits = ("a call", "another thread") if _dump_signal() else ("some thread",) * 2
             notices = [
                 f"pylibuv: the loop has been blocked for {ms(late / 1e6)}, "
                 f"by {culprit} that holds the GIL (pid {os.getpid()})\n".encode()
-                for culprit in ("a call", "another thread")
+                for culprit in culprits
             ]
             _thread(sentry.back_up, late, *notices, _dump_signal()).start()
 
@@ -177,12 +178,7 @@ def _deliver(listener: Callable[[_News], object] | None, news: _News) -> None:
         traceback.print_exc()  # and the watch goes on
 
 
-@cache
-def _dump_signal() -> int:
-    """A signal at which a thread prints its own stack, which needs no GIL."""
-    number = signal.SIGRTMAX - 3 if hasattr(signal, "SIGRTMAX") else signal.SIGURG
-    faulthandler.register(number, file=2, all_threads=False)
-    return number
+_dump_signal = cache(stack_dump_signal)
 
 
 def _next_block(sentry: Sentry, loop: weakref.ref[uv.Loop]) -> Block | None:

@@ -25,7 +25,6 @@ cdef extern from "position.h" nogil:
     loop_phase phase_of_handle(const uv_handle_t* handle)
     uv_handle_t* handle_of_deferred(const uv_req_t* request)
     loop_phase phase_of_deferred(loop_phase last, bint handle_is_closing)
-    bint went_to_ring(const uv_req_t* request)
 
 
 cdef extern from "journal.h" nogil:
@@ -83,6 +82,7 @@ cdef extern from "journal.h" nogil:
 
     ctypedef struct journal_pipe:
         uint64_t device, inode, claimed
+        bint is_file
 
     ctypedef struct journal_header:
         int64_t limit

@@ -5,6 +5,7 @@ from typing import Any, final
 from pylibuv.uv import Handle, Loop, Request
 
 PATH_VARIABLE: str
+CAN_WATCH_PIPES: bool
 MOST_OUTPUT: int
 
 def memory_file() -> int:

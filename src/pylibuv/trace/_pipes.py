@@ -2,6 +2,7 @@
 
 import os
 import select
+import tempfile
 import threading
 import time
 from contextlib import suppress
@@ -114,3 +115,31 @@ class Pipe:
             os.posix_spawnp(
                 "cat", ["cat"], os.environ, file_actions=[*ends, (os.POSIX_SPAWN_CLOSE, 2)]
             )
+
+
+class OutputFile:
+    """In the place of a `Pipe` with no destination, where a writer cannot ask what a pipe holds.
+
+    A file's size says just as well how much has been written.
+    """
+
+    failure = None
+    outlived = False
+
+    def __init__(self, journal: Journal, number: int, spool: Spool) -> None:
+        self._file, self._spool = tempfile.TemporaryFile("a+b", buffering=0), spool
+        self.write_end = self._file.fileno()
+        journal.set_pipe(number, self.write_end, 0)
+
+    def start(self) -> None:
+        pass
+
+    def await_end(self, timeout: float) -> None:
+        pass
+
+    def finish(self, timeout: float | None) -> None:
+        with self._file as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(0)
+            self._spool.add(file.read(MOST_OUTPUT))
+            self._spool.end = size

@@ -7,7 +7,6 @@ import mmap
 import os
 import re
 import shutil
-import sys
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -21,7 +20,7 @@ Facts = Mapping[str, list[str]]
 
 def environment(libuv_path: str | None, held: ExitStack) -> dict[str, str]:
     """The variables to add. With no path, the program keeps its own libuv."""
-    if sys.platform != "linux":
+    if not _LIBRARY.exists():
         raise OSError("--exec can swap and trace a program's libuv only on Linux")
     ours = [_preloadable(path, held) for path in (str(_LIBRARY), libuv_path) if path]
     with uv.Loop(libuv=uv.BUNDLED_VERSIONS[0]) as newest:

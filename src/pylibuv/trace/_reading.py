@@ -3,6 +3,7 @@
 import codecs
 import linecache
 import math
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -142,6 +143,7 @@ def _writes(
             data = spools[pipe].between(first, last)
             total -= len(data)
             text = decoders[pipe].decode(data, final=last >= spools[pipe].end)
+            text = text.replace(os.linesep, "\n")
         if text:
             writes.append(
                 Write(time, callback, stream, text, place and Location(*place), is_report)

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
 from pylibuv import uv
+from pylibuv._system import at_fork
 from pylibuv.trace._loops import AnyLoop, for_every_loop, for_loops
 from pylibuv.trace._observe import PATH_VARIABLE, Journal, PipeTap, Recorder, Tap
 
@@ -73,7 +74,7 @@ class Membership:
             return
         self._recording.enter_context(recording(self.recorder, None))
         atexit.register(self._note_exit)  # before the program's own, so it runs after them
-        os.register_at_fork(after_in_child=self._leave_to_parent)
+        at_fork(after_in_child=self._leave_to_parent)
 
     def leave(self) -> None:
         self.has_left = True

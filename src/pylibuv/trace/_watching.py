@@ -1,7 +1,6 @@
 """Running a program in a process of its own, with a journal that outlasts it."""
 
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -12,10 +11,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pylibuv import uv
+from pylibuv._system import end_process, join_words
 from pylibuv.trace import _preloading
 from pylibuv.trace._model import Contents
-from pylibuv.trace._observe import PATH_VARIABLE, Journal, memory_file
-from pylibuv.trace._pipes import Pipe, Spool
+from pylibuv.trace._observe import CAN_WATCH_PIPES, PATH_VARIABLE, Journal, memory_file
+from pylibuv.trace._pipes import OutputFile, Pipe, Spool
 from pylibuv.trace._reading import contents_of, find_ending
 from pylibuv.trace._symbols import Symbols
 
@@ -37,7 +37,7 @@ class Subject:
     @property
     def title(self) -> str:
         is_code = self.words[0] == "-c" and not self.executable
-        return "-c" if is_code else shlex.join(self.words)[:_LONGEST_TITLE]
+        return "-c" if is_code else join_words(self.words)[:_LONGEST_TITLE]
 
     @property
     def has_virtual_time(self) -> bool:
@@ -76,7 +76,7 @@ class Watched:
     ) -> None:
         self._subject, self._foreground = subject, foreground
         self._spools = [Spool(keeps_first=not foreground) for _ in range(2)]
-        self._pipes: list[Pipe] = []
+        self._pipes: list[Pipe | OutputFile] = []
         routes = _routes(subject, foreground) if limit else {}
         with ExitStack() as held:
             descriptor, path = _shared_file(held)
@@ -94,16 +94,13 @@ class Watched:
             self._held = held.pop_all()
 
     def _spawn(self, variables: dict[str, str], routes: dict[str, int]) -> subprocess.Popen[bytes]:
-        pipes = {
-            number: Pipe(
-                self.journal, number, number + 1 if self._foreground else None, self._spools[number]
-            )
-            for number in set(routes.values())
-        }
+        pipes = {number: self._new_pipe(number) for number in set(routes.values())}
         details: dict[str, Any] = {name: pipes[number].write_end for name, number in routes.items()}
         if not self._foreground:
             details.update(stdin=subprocess.DEVNULL, process_group=0)
             variables.setdefault("PYTHONHASHSEED", "0")  # a set's order is no race of the loop's
+            if sys.platform == "win32":  # whose default for a file is not what we read
+                variables.setdefault("PYTHONIOENCODING", "utf-8")
         self._pipes = list(pipes.values())
         try:
             return subprocess.Popen(
@@ -113,6 +110,12 @@ class Watched:
             self._start_pipes()
             self._finish_pipes(None)
             raise
+
+    def _new_pipe(self, number: int) -> Pipe | OutputFile:
+        if not CAN_WATCH_PIPES:
+            return OutputFile(self.journal, number, self._spools[number])
+        destination = number + 1 if self._foreground else None
+        return Pipe(self.journal, number, destination, self._spools[number])
 
     def _start_pipes(self) -> None:
         for pipe in self._pipes:
@@ -140,14 +143,12 @@ class Watched:
 
     def _end_program(self) -> None:
         """It gets a moment to remove its files, which the next run may need to make again."""
-        send = os.kill if self._foreground else os.killpg
         self.journal.freeze()
-        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-            send(self.process.pid, signal.SIGTERM)
+        end_process(self.process, with_group=not self._foreground, by_force=False)
+        with suppress(subprocess.TimeoutExpired):
             self.process.wait(_STRAGGLERS_SECONDS)
         if not self._foreground or self.process.returncode is None:
-            with suppress(ProcessLookupError):
-                send(self.process.pid, signal.SIGKILL)
+            end_process(self.process, with_group=not self._foreground, by_force=True)
         self.process.wait()
 
     @property
@@ -199,7 +200,7 @@ def signal_name(number: int) -> str:
 
 def _shared_file(held: ExitStack) -> tuple[int, str]:
     """A descriptor, and the path by which any of the program's processes can open it."""
-    if sys.platform != "linux":
+    if not CAN_WATCH_PIPES:  # nor is there a `/proc`
         file = held.enter_context(tempfile.NamedTemporaryFile(prefix="pylibuv-"))
         return file.fileno(), file.name
     descriptor = memory_file()
@@ -214,7 +215,7 @@ def _routes(subject: Subject, foreground: bool) -> dict[str, int]:
     routes, statuses = {}, []
     for pipe, name in enumerate(("stdout", "stderr")):
         # Python's own streams can be tapped, so a Python program keeps its terminal.
-        if subject.executable or (sys.platform == "linux" and not os.isatty(pipe + 1)):
+        if CAN_WATCH_PIPES and (subject.executable or not os.isatty(pipe + 1)):
             with suppress(OSError):  # it is closed
                 statuses.append(os.fstat(pipe + 1))
                 routes[name] = pipe

@@ -9,31 +9,14 @@
 #define PYLIBUV_JOURNAL_H
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sched.h>
-#include <signal.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
-#ifdef __linux__
-#include <stdio_ext.h>
-#include <sys/prctl.h>
-#endif
 
 #include "position.h"
+#include "sys_journal.h"
+#include "sys_threads.h"
 
 #define JOURNAL_VARIABLE "_PYLIBUV_JOURNAL" /* the path by which a watched process opens it */
 #define JOURNAL_LAYOUT (0x70797576u + sizeof(journal_header) * 1000 + sizeof(journal_entry))
-
-#define LOAD(field) __atomic_load_n(&(field), __ATOMIC_SEQ_CST)
-#define PUBLISH(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
-#define TAKE(counter, count) __atomic_fetch_add(&(counter), count, __ATOMIC_SEQ_CST)
-#define SWAP(field, seen, value) \
-    __atomic_compare_exchange_n(&(field), seen, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
 
 enum {
     JOURNAL_MOST_CALLBACKS = 1 << 25,
@@ -113,6 +96,7 @@ typedef struct {
     uint64_t reads;         /* odd while the command is reading */
     uint64_t consumed;      /* by the command */
     uint64_t claimed;       /* by the writes so far */
+    bool is_file;           /* where the system cannot say how much a pipe holds */
 } journal_pipe;
 
 typedef struct {
@@ -120,7 +104,7 @@ typedef struct {
     int64_t limit;
     uint64_t delays; /* a bit for each pause to take or leave */
     int64_t epoch;
-    pid_t watcher;
+    int watcher;
     bool keeps_first; /* a full journal stands still, and does not drop its oldest */
     bool whole_tree;  /* child processes write to it too */
     bool facts_only;  /* the run is not traced */
@@ -164,12 +148,6 @@ typedef struct {
     journal_frame* (*frame)(void);
 } journal_host;
 
-static inline int64_t journal_clock(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 /* Sets the size, and the tables' addresses for a journal at `base`. */
 static inline void journal_lay_out(journal* j, uintptr_t base, int64_t limit) {
     uintptr_t next = base;
@@ -193,17 +171,10 @@ static inline void journal_lay_out(journal* j, uintptr_t base, int64_t limit) {
 }
 
 static inline int journal_map(journal* j, int descriptor, int64_t limit, bool is_new) {
-    int sharing = descriptor < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
     void* base;
     journal_lay_out(j, 0, limit);
-    if (is_new && descriptor >= 0 && ftruncate(descriptor, (off_t)j->size) < 0)
+    if ((base = sys_map(descriptor, j->size, is_new)) == NULL)
         return -1;
-    base = mmap(NULL, j->size, PROT_READ | PROT_WRITE, sharing | MAP_NORESERVE, descriptor, 0);
-    if (base == MAP_FAILED)
-        return -1;
-#ifdef MADV_DONTDUMP
-    madvise(base, j->size, MADV_DONTDUMP); /* a core file would fill in every page */
-#endif
     journal_lay_out(j, (uintptr_t)base, limit);
     return 0;
 }
@@ -214,8 +185,8 @@ static inline int journal_create(journal* j, int descriptor, int64_t limit) {
         return -1;
     j->header->layout = JOURNAL_LAYOUT;
     j->header->limit = limit;
-    j->header->epoch = journal_clock();
-    j->header->watcher = getpid();
+    j->header->epoch = sys_now();
+    j->header->watcher = sys_process_id();
     j->header->text_bytes = sizeof(uint32_t);
     j->header->latest_open = -1;
     return 0;
@@ -224,25 +195,22 @@ static inline int journal_create(journal* j, int descriptor, int64_t limit) {
 /* For a watched process. Sets errno. */
 static inline int journal_open(journal* j, const char* path) {
     journal_header header;
-    int failure = EINVAL, descriptor = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int failure = EINVAL, descriptor = sys_open_shared(path);
     if (descriptor < 0)
         return -1;
-    if (pread(descriptor, &header, sizeof(header), 0) == sizeof(header)
-        && header.layout == JOURNAL_LAYOUT)
+    if (sys_read_start(descriptor, &header, sizeof(header)) && header.layout == JOURNAL_LAYOUT)
         failure = journal_map(j, descriptor, header.limit, false) < 0 ? errno : 0;
-    close(descriptor);
-#ifdef __linux__
+    sys_close_shared(descriptor);
     /* The command stands for the program, so SIGKILL to it must end the program as well. */
-    if (!failure && getppid() == header.watcher)
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-#endif
+    if (!failure)
+        sys_end_with_parent(header.watcher);
     errno = failure;
     return failure ? -1 : 0;
 }
 
 /* Never the same twice, so times alone put events in order. */
 static inline int64_t journal_now(journal* j) {
-    int64_t now = journal_clock() - j->header->epoch, seen = LOAD(j->header->latest), time;
+    int64_t now = sys_now() - j->header->epoch, seen = LOAD(j->header->latest), time;
     do
         time = now > seen ? now : seen + 1;
     while (!SWAP(j->header->latest, &seen, time));
@@ -343,25 +311,26 @@ static inline void journal_add_write(journal* j, journal_write write) {
 }
 
 static inline bool journal_pipe_is_on(journal* j, int pipe, int descriptor) {
-    struct stat status;
+    uint64_t device, inode;
     journal_pipe* ours = &j->header->pipes[pipe];
-    return ours->inode != 0 && fstat(descriptor, &status) == 0 && status.st_ino == ours->inode
-           && status.st_dev == ours->device;
+    return ours->inode != 0 && sys_name_file(descriptor, &device, &inode) && inode == ours->inode
+           && device == ours->device;
 }
 
 /* How much has been written to a pipe: what the command has taken out, and what is still in it. */
 static inline uint64_t journal_pipe_length(journal* j, int pipe) {
     journal_pipe* shared = &j->header->pipes[pipe];
+    if (shared->is_file)
+        return journal_pipe_is_on(j, pipe, pipe + 1) ? sys_file_size(pipe + 1) : 0;
     for (int attempt = 0; attempt < 100000; attempt++) {
         uint64_t reads = LOAD(shared->reads), consumed = LOAD(shared->consumed);
-        int unread = 0;
-        ioctl(pipe + 1, FIONREAD, &unread);
+        int unread = sys_bytes_in_pipe(pipe + 1);
         if (reads % 2 == 0 && reads == LOAD(shared->reads)) {
             /* The program may have put something else on the descriptor. */
             bool is_news = unread > 0 && consumed + unread > LOAD(shared->claimed);
             return consumed + (is_news && journal_pipe_is_on(j, pipe, pipe + 1) ? unread : 0);
         }
-        sched_yield();
+        sys_yield();
     }
     return LOAD(shared->consumed);
 }
@@ -389,13 +358,8 @@ static inline void journal_claim_all(journal* j, int64_t callback) {
 
 /* C's stdout holds back what goes to a pipe, and that would show under a later callback. */
 static inline void journal_flush_stdio(journal* j) {
-#ifdef __linux__
-    if (j->header->pipes[0].inode != 0 && ftrylockfile(stdout) == 0) {
-        if (__fpending(stdout) > 0)
-            fflush(stdout);
-        funlockfile(stdout);
-    }
-#endif
+    if (j->header->pipes[0].inode != 0)
+        sys_flush_stdout();
 }
 
 /* Jobs, callbacks and runs */
@@ -407,7 +371,7 @@ static inline void journal_blank(journal_entry* entry) {
 
 static inline void journal_put(journal_entry* slot, const journal_entry* entry, int64_t stamp) {
     PUBLISH(slot->stamp, 0);
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    ORDER_WRITES();
     *slot = *entry;
     PUBLISH(slot->stamp, stamp);
 }
@@ -461,7 +425,7 @@ static inline uint32_t journal_next_number(uint32_t* counter) { return TAKE(*cou
 /* The callback of that number, to amend, or NULL if it is not kept. */
 static inline journal_entry* journal_callback(journal* j, int64_t number) {
     journal_entry* slot = number < 0 ? NULL : &j->ran[number % j->header->limit];
-    return slot != NULL && slot->stamp == number + 1 ? slot : NULL;
+    return slot != NULL && LOAD(slot->stamp) == number + 1 ? slot : NULL;
 }
 
 static inline void journal_flag(journal* j, int64_t number, uint16_t flags) {
@@ -504,9 +468,8 @@ static inline void journal_leave(journal* j, int64_t number) {
 
 /* Be a slower machine, if the delays say so. `count` is of the loop's earlier chances to. */
 static inline void journal_pause(journal* j, int* count) {
-    struct timespec length = {0, JOURNAL_PAUSE};
     if (*count < JOURNAL_MOST_PAUSES && j->header->delays >> (*count)++ % 64 & 1)
-        nanosleep(&length, NULL);
+        sys_sleep(JOURNAL_PAUSE);
 }
 
 /* For the command: reads from a pipe that does not block, and keeps its count true. */
@@ -514,7 +477,7 @@ static inline ssize_t journal_consume(journal* j, int pipe, int from, char* into
     journal_pipe* shared = &j->header->pipes[pipe];
     ssize_t count;
     TAKE(shared->reads, 1);
-    count = read(from, into, size);
+    count = sys_read_file(from, into, size);
     if (count > 0)
         TAKE(shared->consumed, count);
     TAKE(shared->reads, 1);

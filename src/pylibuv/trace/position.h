@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <uv.h>
 
+#include "_internals/libuv.h"
+
 typedef enum {
     PHASE_OUTSIDE,
     PHASE_UNKNOWN,
@@ -83,12 +85,6 @@ static inline loop_phase phase_of_deferred(loop_phase last, bool handle_is_closi
     if (PHASE_PREPARE <= last && last <= PHASE_POLL_OR_PENDING)
         return PHASE_POLL_OR_PENDING;
     return last >= PHASE_CHECK && handle_is_closing ? PHASE_CLOSE : PHASE_PENDING;
-}
-
-/* Whether a request that was just submitted went to io_uring and not to the thread pool. No public
- * call tells. From 1.45.0 to 1.52.1, only the ring leaves this private field NULL. */
-static inline bool went_to_ring(const uv_req_t* request) {
-    return request->type == UV_FS && ((const uv_fs_t*)request)->work_req.done == NULL;
 }
 
 #endif

@@ -25,6 +25,10 @@ cdef extern from "pylibuv_table.h" nogil:
         sockaddr* ai_addr
         addrinfo* ai_next
 
+    ctypedef int uv_os_fd_t  # on Windows, a HANDLE
+    ctypedef uid_t uv_uid_t
+    ctypedef gid_t uv_gid_t
+
     ctypedef struct uv_loop_t:
         pass
 
@@ -98,6 +102,7 @@ cdef extern from "pylibuv_table.h" nogil:
         void* data
 
     ctypedef struct uv_process_t:
+        void* data
         int pid
 
     ctypedef struct uv_buf_t:
@@ -119,7 +124,7 @@ cdef extern from "pylibuv_table.h" nogil:
     ctypedef struct uv_fs_t:
         void* data
         ssize_t result
-        int file
+        int file  # not on Windows
         void* ptr
         const char* path
         uv_stat_t statbuf
@@ -150,6 +155,7 @@ cdef extern from "pylibuv_table.h" nogil:
         int fd "data.fd"
 
     ctypedef struct uv_process_options_t:
+        void (*exit_cb)(uv_process_t*, int64_t, int) noexcept nogil
         const char* file
         char** args
         char** env
@@ -157,8 +163,8 @@ cdef extern from "pylibuv_table.h" nogil:
         unsigned int flags
         int stdio_count
         uv_stdio_container_t* stdio
-        uid_t uid
-        gid_t gid
+        uv_uid_t uid
+        uv_gid_t gid
 
     ctypedef struct uv_metrics_t:
         uint64_t loop_count
@@ -274,11 +280,14 @@ cdef extern from "pylibuv_table.h" nogil:
         int (*uv_async_send)(uv_async_t*) noexcept nogil
 
         int (*uv_poll_init)(uv_loop_t*, uv_poll_t*, int) noexcept nogil
+        int (*uv_poll_init_socket)(uv_loop_t*, uv_poll_t*, int) noexcept nogil
         int (*uv_poll_start)(uv_poll_t*, int, uv_poll_cb) noexcept nogil
         int (*uv_poll_stop)(uv_poll_t*) noexcept nogil
 
+        int (*uv_translate_sys_error)(int) noexcept nogil
+        int (*uv_socketpair)(int, int, void*, int, int) noexcept nogil
         char* (*uv_err_name_r)(int, char*, size_t) noexcept nogil
-        int (*uv_fileno)(const uv_handle_t*, int*) noexcept nogil
+        int (*uv_fileno)(const uv_handle_t*, uv_os_fd_t*) noexcept nogil
         int (*uv_send_buffer_size)(uv_handle_t*, int*) noexcept nogil
         int (*uv_recv_buffer_size)(uv_handle_t*, int*) noexcept nogil
         uv_handle_type (*uv_guess_handle)(int) noexcept nogil
@@ -365,6 +374,7 @@ cdef extern from "pylibuv_table.h" nogil:
         int (*uv_signal_start)(uv_signal_t*, uv_signal_cb, int) noexcept nogil
         int (*uv_signal_stop)(uv_signal_t*) noexcept nogil
         int (*uv_spawn)(uv_loop_t*, uv_process_t*, const uv_process_options_t*) noexcept nogil
+        int (*uv_process_kill)(uv_process_t*, int) noexcept nogil
         int (*uv_kill)(int, int) noexcept nogil
 
         int (*uv_fs_event_init)(uv_loop_t*, uv_fs_event_t*) noexcept nogil

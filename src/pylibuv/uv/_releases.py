@@ -3,7 +3,9 @@
 import os
 import re
 
-_FILE_NAME = re.compile(r"libuv-(\d+\.\d+\.\d+)\.so")
+from pylibuv._system import LIBRARY_SUFFIX
+
+_FILE_NAME = re.compile(r"libuv-(\d+\.\d+\.\d+)" + re.escape(LIBRARY_SUFFIX))
 
 
 def folder() -> str:
@@ -12,7 +14,7 @@ def folder() -> str:
 
 
 def path_for(version: str) -> str:
-    return os.path.join(folder(), f"libuv-{version}.so")
+    return os.path.join(folder(), f"libuv-{version}{LIBRARY_SUFFIX}")
 
 
 def numbers(version: str) -> tuple[int, ...]:

@@ -62,7 +62,6 @@ cdef class VirtualClock:
     cdef void* raw
     cdef object loop_reference
     cdef uint64_t start
-    cdef uint64_t stepped_at  # in real time, when a run that does not wait last ended; or 0
 
     # Nanoseconds.
     cdef uint64_t read(self, bint is_own_thread) noexcept
@@ -78,6 +77,9 @@ cdef enum LoopState:
 
 
 cdef class Loop:
+    # Anyone may read these fields. Each is changed only by its owner, which tools/parts checks.
+
+    # Owner: uv/core/lifetime.pyx
     cdef uv_loop_t* raw
     cdef const pylibuv_uv_table* api
     cdef Library library
@@ -86,46 +88,73 @@ cdef class Loop:
     """Whether a host made the loop and runs it."""
     cdef bint hides_handles  # from a host that takes every handle for its own
     cdef bint lent  # its address was given out, so C code may have handles on it
+    cdef bint in_close
+
+    # Owner: uv/core/ownership.pyx
     cdef unsigned long fork_count
     cdef uintptr_t owner  # the thread that used it last
     cdef uintptr_t runner  # the thread inside uv_run, or 0
+
+    # Owner: uv/core/dispatch.pyx
     cdef PyThreadState* parked  # the runner's state while it is without the GIL
-    cdef const uv_handle_t* spinning_idle  # a delivery names one to keep the GIL while it is active
+    cdef const uv_handle_t* spinning_idle  # see `note_spinning`
     cdef int turns_with_gil  # not 0 while libuv runs with the GIL kept; see `dispatch`
     cdef uintptr_t running_greenlet  # 0 unless libuv is under way; see `greenlets.pyx`
     cdef PyObject* delivering  # the Source whose libuv callback is under way, or NULL
-    cdef list postponed  # what other greenlets have changed during this callback, or None
     cdef int nesting
     cdef uv_run_mode mode
-    cdef uint64_t clock_set_at
-    cdef readonly VirtualClock virtual_clock
-    """The clock that `use_virtual_time` gave the loop, or None."""
-    cdef int chained_since_stop  # not 0 from `stop()` to the end of the run; see `Timer.fire`
 
+    # Owner: uv/_uv.pxd, by the inline functions at its end
     cdef int depth  # open callback scopes
     cdef Drain drain
-    cdef bint drain_wanted  # set and cleared by `drain`
-    cdef Observer observer
-    cdef Monitor monitor
-    cdef bint halted  # no Python callback is called while this is set
+    cdef bint drain_wanted
     cdef Py_ssize_t user_work  # users' open handles and requests; layers add their own
-    cdef public bint track_origins
-    """Whether each new handle and request notes its `origin`."""
-    cdef Async doorbell  # if set, rung by each use of the loop from outside a run
 
-    cdef bint in_close
-    cdef object before_close  # called as `close` begins, while C can still close its handles
-    cdef dict handles  # by address
-    cdef PyObject* newest_request  # of those in flight; see `requests_of`
-    cdef Py_ssize_t request_count
+    # Owner: uv/core/loop.pyx
+    cdef bint halted  # no Python callback is called while this is set
     cdef object errors
     cdef object handler
+
+    # Owner: uv/core/greenlets.pyx
+    cdef list postponed  # what other greenlets have changed during this callback, or None
+
+    # Owner: uv/core/virtual_time.pyx
+    cdef readonly VirtualClock virtual_clock
+    """The clock that `use_virtual_time` gave the loop, or None."""
+
+    # Owner: uv/core/handle.pyx
+    cdef dict handles  # by address
+
+    # Owner: uv/core/request.pyx
+    cdef PyObject* newest_request  # of those in flight; see `requests_of`
+    cdef Py_ssize_t request_count
+
+    # Owner: uv/core/wakeup.pyx
     cdef Handle signal_relay
+
+    # Owner: uv/handles/timer.pyx
+    cdef uint64_t clock_set_at
+    cdef int chained_since_stop  # not 0 from `stop()` to the end of the run; see `Timer.fire`
+
+    # Owner: trace/tracing/observers.pyx
+    cdef Observer observer
+
+    # Owner: trace/monitoring/vitals.pyx
+    cdef Monitor monitor
+
+    # Owner: embed/guest.pyx
+    cdef Async doorbell  # if set, rung by each use of the loop from outside a run
+
+    # Owner: embed/bridge.pyx
+    cdef object before_close  # called as `close` begins, while C can still close its handles
+
+    # Owner: the program, and any tool that works for it
+    cdef public bint track_origins
+    """Whether each new handle and request notes its `origin`."""
     cdef object __weakref__
 
     # Call before touching libuv, after converting arguments: no Python code may run in between.
     cdef int check(self) except -1
-    cdef int borrow(self, uv_loop_t* raw, Library library) except -1
     cdef bint inherited(self) noexcept nogil
     # uv_update_time and uv_hrtime, by this loop's clock whichever loop is running.
     cdef void refresh_clock(self) noexcept
@@ -140,6 +169,9 @@ cdef class Loop:
     cdef void report(self, error) noexcept
     cdef void hand_over(self, error) noexcept
     cdef void fail(self, error) noexcept
+    # The oldest of those that wait to come out of run(). There must be one.
+    cdef object next_error(self)
+    cdef void set_halted(self, bint halted) noexcept
     # `listener(number)` hears each signal with a Python handler. Main thread only; None ends it.
     cdef int watch_signals(self, listener) except -1
 
@@ -226,10 +258,19 @@ cdef void dispatch(
 
 # The loop whose run or callback this thread is in, or None.
 cdef Loop running_loop()
-# The same with no new reference, and NULL for None.
+# That of an attached asyncio loop, which counts as running between its callbacks too; or None.
+cdef Loop attached_asyncio_loop()
+# `running_loop` with no new reference, and NULL for None.
 cdef PyObject* borrow_running_loop() noexcept
 # For a callback that did not come through `dispatch`. Returns the earlier loop, to put back.
 cdef PyObject* swap_running_loop(PyObject* loop) noexcept
+# This thread now runs the loop, or does what a run would; and that has ended.
+cdef void begin_running(Loop loop) noexcept
+cdef void end_running(Loop loop) noexcept
+# From a callback: while this Idle is active libuv does not wait, so it may run with the GIL kept.
+cdef void note_spinning(Loop loop, Handle idle) noexcept
+# Differs in a forked child from what its parent saw.
+cdef unsigned long forks_so_far() noexcept nogil
 # With the GIL: make a host thread's Python state outlast its PyGILState_Release.
 cdef void keep_thread_state() noexcept
 # A host's loop. With no table, we look for the copy of libuv that made it.
@@ -259,8 +300,31 @@ cdef inline void note_raised(Loop loop, error) noexcept:
         loop.observer.raised(error)
 
 
-cdef inline void enter_scope(Loop loop, str kind, job, callback) noexcept:
+cdef inline void count_user_work(Loop loop, Py_ssize_t change) noexcept:
+    loop.user_work += change
+
+
+cdef inline void set_drain(Loop loop, Drain drain) noexcept:
+    """It starts with nothing to do. None takes the loop's away."""
+    loop.drain, loop.drain_wanted = drain, False
+
+
+cdef inline void set_drain_wanted(Loop loop, bint wanted) noexcept:
+    loop.drain_wanted = wanted
+
+
+# A hidden scope is one of which no tracer hears, and whose end does not drain.
+
+cdef inline void open_hidden_scope(Loop loop) noexcept:
     loop.depth += 1
+
+
+cdef inline void close_hidden_scope(Loop loop) noexcept:
+    loop.depth -= 1
+
+
+cdef inline void enter_scope(Loop loop, str kind, job, callback) noexcept:
+    open_hidden_scope(loop)
     if loop.observer is not None:
         loop.observer.entered(kind, job, callback)
 
@@ -271,4 +335,18 @@ cdef inline void leave_scope(Loop loop, bint ok) noexcept:
     # The drain runs inside the scope, so the scopes of its own jobs do not drain again.
     if loop.drain_wanted and ok and loop.depth == 1:
         loop.drain.run()
-    loop.depth -= 1
+    close_hidden_scope(loop)
+
+
+cdef inline void drain_outside_scopes(Loop loop) noexcept:
+    """Run a drain that is left over, unless an open scope is going to."""
+    if loop.drain_wanted and loop.depth == 0:
+        open_hidden_scope(loop)
+        loop.drain.run()
+        close_hidden_scope(loop)
+
+
+cdef inline int exchange_scopes(Loop loop, int depth) noexcept:
+    """Set the open scopes aside with 0, and bring them back with what that returned."""
+    loop.depth, depth = depth, loop.depth
+    return depth

@@ -6,7 +6,6 @@ sent the result or thrown the error.
 
 import errno
 import os
-import resource
 import sys
 from collections import deque
 from collections.abc import Callable, Generator
@@ -16,6 +15,7 @@ from typing import Any, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
 from pylibuv import uv
+from pylibuv._system import descriptor_limit
 from pylibuv.node._abort import AbortSignal, stop_if_aborted
 from pylibuv.node._bytes import Data, byte_view
 from pylibuv.node._relay import Callback, relay
@@ -69,7 +69,7 @@ class _Turnstile:
     """
 
     def __init__(self) -> None:
-        limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        limit = descriptor_limit()
         self.free = max(limit // 2, 1) if limit > 0 else 1 << 20
         self.waiting: deque[Callback] = deque()
         self._admitting = False

@@ -1,11 +1,10 @@
 /* `--virtual-time`. The main thread's loops share one clock, and other threads keep real time. */
 #include <stdlib.h>
 
-#include "../../uv/virtual_time.h"
+#include "uv/core/virtual_time.h"
 #include "preload.h"
 
 static virtual_clock main_clock;
-static uint64_t stepped_at; /* when a run that does not wait last ended, or 0 */
 
 static bool is_wanted(void) {
     const char* value = getenv(VIRTUAL_TIME_VARIABLE);
@@ -33,14 +32,10 @@ int run_on_own_clock(int (*run)(uv_loop_t*, uv_run_mode), uv_loop_t* loop, uv_ru
     int alive;
     if (thread_clock == NULL)
         return run(loop, mode);
-    /* A loop that is only stepped never waits, since its caller does. That time has to count. */
-    if (mode == UV_RUN_NOWAIT && stepped_at != 0)
-        let_time_pass(&main_clock, real_time() - stepped_at);
     outer = main_clock.loop;
     main_clock.loop = loop;
-    alive = run(loop, mode);
+    alive = run_on_clock(&main_clock, run, loop, mode);
     main_clock.loop = outer;
-    stepped_at = mode == UV_RUN_NOWAIT ? real_time() : 0;
     return alive;
 }
 

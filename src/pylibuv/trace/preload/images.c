@@ -1,5 +1,5 @@
 /* Looking through the programs and libraries that are loaded. */
-#include "../../uv/imports.h"
+#include "elf_imports.h"
 #include "preload.h"
 
 typedef struct {

@@ -1,0 +1,73 @@
+# What Cython uses of cpython.h.
+from cpython.object cimport PyObject, PyTypeObject, inquiry, traverseproc
+from libc.stdint cimport uint64_t
+
+from pylibuv._internals.calls cimport PyMethodDef
+
+
+cdef extern from "_internals/cpython.h" nogil:
+    double monotonic()
+
+
+cdef extern from "_internals/cpython.h":
+    bint context_is_empty(PyObject* context)
+    bint current_context_is_empty()
+    int descriptor_of(sock)
+    bint is_profiled()
+    int try_find_attribute "find_attribute" (owner, name, PyObject** found)
+
+    uint64_t version_of(PyTypeObject* kind)
+    void watch_for_changes(PyObject* dictionary)
+    void note_unchanged(PyObject* dictionary)
+    bint is_unchanged(PyObject* dictionary)
+    Py_ssize_t slot_offset(descriptor)
+
+    bint stop_is_unseen(PyObject* stop)
+    PyObject* stop_value(PyObject* stop)
+    void set_stop_value(PyObject* stop, PyObject* value)
+
+    void exchange_type(candidate, kind)
+    void cut_bytes(fresh, Py_ssize_t size)
+    object divert_builtin(function, PyMethodDef* definition, void* code)
+
+    traverseproc set_traverse(kind, traverseproc function)
+    inquiry set_clear(kind, inquiry function)
+    void set_iternext(kind, PyObject* (*function)(PyObject*) noexcept)
+    int set_class_attribute(kind, const char* name, value) except -1
+
+    bint is_compiled_task_step(callback)
+
+
+cdef inline int check_layouts(sock) except -1:
+    """Try the layouts that no header shows, on a context and on `sock` unless that is None."""
+    import contextvars
+
+    context = contextvars.Context()
+    cdef bint holds = context_is_empty(<PyObject*>context)
+    context.run(contextvars.ContextVar("probe").set, None)
+    holds &= not context_is_empty(<PyObject*>context)
+    if not holds or (sock is not None and descriptor_of(sock) != sock.fileno()):
+        raise ImportError("pylibuv does not know how this Python lays out its objects")
+    return 0
+
+
+# What `socket.socket` keeps in Python, beside the descriptor. stdlib.py lists the two names.
+
+cdef inline int init_python_state(sock) except -1:
+    """What its `__init__` does, for a socket that was made without that frame."""
+    sock._io_refs = 0
+    sock._closed = False
+    return 0
+
+
+cdef inline bint has_open_files(sock) except -1:
+    """While a file of `makefile()` is open, `close()` leaves the descriptor open too."""
+    return sock._io_refs > 0
+
+
+cdef inline bint close_python_state(sock) except -1:
+    """Marks it as closed, unless it has open files. Whether it did."""
+    if has_open_files(sock):
+        return False
+    sock._closed = True
+    return True

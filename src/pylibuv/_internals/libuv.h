@@ -1,0 +1,42 @@
+/* The fields that uv.h calls private, and that we use on every platform.
+ *
+ * Checked against libuv 1.44.2 to 1.52.1. The places of these fields are part of libuv's binary
+ * interface, so no 1.x release can move them. Each use says what happens if one changes its
+ * meaning.
+ */
+#ifndef PYLIBUV_INTERNALS_LIBUV_H
+#define PYLIBUV_INTERNALS_LIBUV_H
+
+#include <uv.h>
+
+#ifdef _WIN32
+#include "libuv_windows.h"
+#else
+#include "libuv_unix.h"
+#endif
+
+enum { HANDLE_IS_INTERNAL = 0x10 };
+
+/* uv_loop_init gives each loop an async handle for the thread pool, which points back at the loop
+ * and calls a function of that very copy of libuv. Returns that function, or NULL if `copy` is not
+ * of an open loop at `address`.
+ * Otherwise: the loop is refused with ValueError. Test: embed/test_from_pointer.py. */
+static inline const void* maker_of(const uv_loop_t* copy, const void* address) {
+    const uv_async_t* handle = &copy->wq_async;
+    if (handle->loop != address || handle->type != UV_ASYNC || loop_was_closed(copy)) return NULL;
+    return (const void*)handle->async_cb;
+}
+
+/* uv_walk skips the handles that libuv has marked as its own, such as the thread pool's.
+ * Otherwise: that handle lacks the mark, and none is set. Test: exec/test_real_programs.py. */
+static inline void hide_from_walks(uv_handle_t* handle) {
+    handle->flags |= handle->loop->wq_async.flags & HANDLE_IS_INTERNAL;
+}
+
+/* Whether a request that was just submitted went to io_uring and not to the thread pool.
+ * Otherwise: a comparison names a wrong cause for a true difference. Test: trace/test_compare.py. */
+static inline int went_to_ring(const uv_req_t* request) {
+    return request->type == UV_FS && ((const uv_fs_t*)request)->work_req.done == NULL;
+}
+
+#endif

@@ -1,0 +1,87 @@
+"""Every private name of the standard library that the asyncio loop leans on.
+
+They were checked on Python 3.11 to 3.15. `RELIED_ON` lists the attributes that the loop overrides,
+calls or reads. tests/internals/test_stdlib.py checks them all, and a missing one raises
+AttributeError where it is used.
+"""
+
+import _socket
+import asyncio
+import sys
+from asyncio import base_events, events, format_helpers
+from asyncio import constants as constants
+from asyncio.log import logger as logger
+from asyncio.trsock import TransportSocket as TransportSocket
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+_base_events: Any = base_events
+_format_helpers: Any = format_helpers
+
+ssl: Any = _base_events.ssl  # None in a Python without it
+SSLSession = ssl and ssl._ssl._SSLSocket
+SSL_EXTENSION = ssl and getattr(ssl._ssl, "__file__", None)
+# Not `socket.socket`, which proxy and test libraries replace with a class of their own.
+Socket: Any = next(kind for kind in _socket.socket.__subclasses__() if kind.__module__ == "socket")
+ThreadSafeHandle: type = getattr(events, "_ThreadSafeHandle", asyncio.Handle)
+describe_handle = _base_events._format_handle
+extract_stack = format_helpers.extract_stack
+get_running_loop = events._get_running_loop
+set_running_loop = events._set_running_loop
+
+# What asyncio's loop stores on itself, but for those that the compiled core has.
+LOOP_ATTRIBUTES = """
+    _asyncgens _asyncgens_shutdown_called _clock_resolution _coroutine_origin_tracking_enabled
+    _coroutine_origin_tracking_saved_depth _default_executor _exception_handler
+    _executor_shutdown_called _internal_fds _old_agen_hooks _selector _signal_handlers
+    _timer_cancelled_count _transports _unix_server_sockets _watcher slow_callback_duration
+""".split()
+
+# By the kind of asyncio's object that has them.
+RELIED_ON = {
+    "loop": """
+        _add_reader _add_writer _asyncgen_finalizer_hook _asyncgen_firstiter_hook _call_soon
+        _check_callback _check_closed _check_default_executor _check_running _check_sendfile_params
+        _check_signal _check_thread _clock_resolution _close_self_pipe _create_connection_transport
+        _ensure_resolved _make_datagram_transport _make_self_pipe _make_subprocess_transport
+        _remove_reader _remove_writer _run_once _start_serving _timer_handle_cancelled
+        _write_to_self
+    """,
+    "timer": "_args _callback _cancelled _context _repr _repr_info _run _source_traceback",
+    "task": "_exception",  # the tracer reads it, since `exception()` would silence the log
+    "server": "_attach _detach",
+    "socket": "_closed _io_refs",
+    "stream protocol": "_stream_reader _stream_reader_wr",
+    "stream reader": "_buffer _eof _limit _waiter",
+    "TLS context": "_msg_callback",
+    "TLS session": "_sslobj",
+}
+
+
+def is_run_forever(caller: FrameType) -> bool:
+    """Whether `_run_once` was called by asyncio's own endless loop, and may do the whole run.
+
+    For any other caller it takes one turn, which is slower and always right.
+    """
+    return caller.f_code.co_qualname == "BaseEventLoop.run_forever"
+
+
+def attach_client(server: Any, client: object) -> None:
+    server._attach(*[client] * (sys.version_info >= (3, 13)))
+
+
+def detach_client(server: Any, client: object) -> None:
+    server._detach(*[client] * (sys.version_info >= (3, 13)))
+
+
+def describe_call(loop: asyncio.AbstractEventLoop, callback: object, args: object) -> str:
+    """A callback as asyncio writes it in logs, where arguments show only in debug mode."""
+    options = {"debug": loop.get_debug()} if sys.version_info >= (3, 13) else {}
+    return str(_format_helpers._format_callback_source(callback, args, **options))
+
+
+def is_coroutine_function(callback: Callable[..., object]) -> bool:
+    """asyncio's own test, which is deprecated under its public name."""
+    test = getattr(asyncio.coroutines, "_iscoroutinefunction", None)
+    return bool((test or asyncio.iscoroutinefunction)(callback))

@@ -1,0 +1,63 @@
+/* Internet addresses, which are the same everywhere. Each sys_sockets.h includes this. */
+
+typedef union {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+} InetAddress;
+
+typedef struct {
+    union {
+        InetAddress inet;
+        struct sockaddr_storage room;
+    };
+    socklen_t size;
+} Address;
+
+static inline int sys_family(const InetAddress* address) { return address->any.sa_family; }
+
+static inline int sys_port(const InetAddress* address) { return ntohs(address->v4.sin_port); }
+
+static inline uint32_t sys_flow(const InetAddress* address) {
+    return ntohl(address->v6.sin6_flowinfo);
+}
+
+static inline uint32_t sys_scope(const InetAddress* address) { return address->v6.sin6_scope_id; }
+
+/* `text` has room for INET6_ADDRSTRLEN bytes. Returns the length. */
+static inline size_t sys_format_host(const InetAddress* address, char* text) {
+    if (sys_family(address) == AF_INET6)
+        return strlen(inet_ntop(AF_INET6, &address->v6.sin6_addr, text, INET6_ADDRSTRLEN));
+    /* inet_ntop would call sprintf, which is a twentieth of the cost of a datagram. */
+    const unsigned char* octets = (const unsigned char*)&address->v4.sin_addr;
+    char* end = text;
+    for (int index = 0; index < 4; index++) {
+        if (octets[index] >= 100) *end++ = '0' + octets[index] / 100;
+        if (octets[index] >= 10) *end++ = '0' + octets[index] / 10 % 10;
+        *end++ = '0' + octets[index] % 10;
+        *end++ = '.';
+    }
+    return end - text - 1;
+}
+
+/* Whether `host` is a numeric address of that family. */
+static inline int sys_parse_address(
+    Address* address, int family, const char* host, int port, uint32_t flow, uint32_t scope
+) {
+    InetAddress* inet = memset(&address->inet, 0, sizeof(*inet));
+    inet->any.sa_family = family;
+    inet->v4.sin_port = htons(port);
+    address->size = family == AF_INET ? sizeof(inet->v4) : sizeof(inet->v6);
+    if (family == AF_INET) return inet_pton(family, host, &inet->v4.sin_addr) == 1;
+    inet->v6.sin6_flowinfo = htonl(flow);
+    inet->v6.sin6_scope_id = scope;
+    return inet_pton(family, host, &inet->v6.sin6_addr) == 1;
+}
+
+enum { DATAGRAM_BATCH = 32 };
+
+typedef struct {
+    char* start;
+    size_t size;
+    Address address; /* of size 0 on a connected socket */
+} Datagram;

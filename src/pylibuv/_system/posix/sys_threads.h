@@ -1,0 +1,130 @@
+/* Threads that never run Python, their locks, and the clock. A call that can fail returns 0 or a
+ * negated error number. */
+#ifndef PYLIBUV_SYS_THREADS_H
+#define PYLIBUV_SYS_THREADS_H
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "sys_atomics.h"
+
+#define THREAD_LOCAL _Thread_local
+
+/* Nanoseconds on a clock that only goes forward. */
+static inline int64_t sys_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
+}
+
+static inline struct timespec sys_timespec(int64_t time) {
+    return (struct timespec){time / 1000000000, time % 1000000000};
+}
+
+static inline void sys_sleep(int64_t length) {
+    struct timespec span = sys_timespec(length);
+    nanosleep(&span, NULL);
+}
+
+static inline void sys_yield(void) { sched_yield(); }
+static inline int sys_process_id(void) { return getpid(); }
+
+#include "thread_extras.h"
+
+/* Locks */
+
+typedef pthread_mutex_t Mutex;
+typedef pthread_cond_t Condition;
+
+static inline void sys_init_mutex(Mutex* mutex) { pthread_mutex_init(mutex, NULL); }
+static inline void sys_free_mutex(Mutex* mutex) { pthread_mutex_destroy(mutex); }
+static inline void sys_lock(Mutex* mutex) { pthread_mutex_lock(mutex); }
+static inline void sys_unlock(Mutex* mutex) { pthread_mutex_unlock(mutex); }
+static inline void sys_signal(Condition* condition) { pthread_cond_signal(condition); }
+
+static inline void sys_init_condition(Condition* condition) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    choose_clock_of_conditions(&attributes);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+static inline void sys_wait(Condition* condition, Mutex* mutex) {
+    pthread_cond_wait(condition, mutex);
+}
+
+/* `time` is by `sys_now`. */
+static inline void sys_wait_until(Condition* condition, Mutex* mutex, int64_t time) {
+    struct timespec limit = sys_timespec(on_clock_of_conditions(time));
+    pthread_cond_timedwait(condition, mutex, &limit);
+}
+
+/* Threads */
+
+typedef struct {
+    pthread_t handle;
+    void (*work)(void* argument);
+    void* argument;
+    long kernel_id;
+} Thread;
+
+static inline void* sys_run_thread(void* address) {
+    Thread* thread = address;
+    thread->kernel_id = kernel_id_of_thread();
+    thread->work(thread->argument);
+    return NULL;
+}
+
+/* The thread takes no signals, since they are meant to interrupt the program's own threads.
+ * A `stack_size` of 0 leaves that to the system. */
+static inline int
+sys_start_thread(Thread* thread, void (*work)(void*), void* argument, size_t stack_size) {
+    sigset_t all, earlier;
+    pthread_attr_t attributes;
+    thread->work = work;
+    thread->argument = argument;
+    pthread_attr_init(&attributes);
+    if (stack_size) pthread_attr_setstacksize(&attributes, stack_size);
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &earlier);
+    int error = pthread_create(&thread->handle, &attributes, sys_run_thread, thread);
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    pthread_attr_destroy(&attributes);
+    return -error;
+}
+
+static inline void sys_join_thread(Thread* thread) {
+    pthread_join(thread->handle, NULL);
+    wait_until_thread_is_gone(thread->kernel_id);
+}
+
+/* A pointer for each thread. `drop` gets it as the thread ends. */
+
+typedef pthread_key_t ThreadKey;
+
+static inline int sys_new_key(ThreadKey* key, void (*drop)(void*)) {
+    return -pthread_key_create(key, drop);
+}
+
+static inline void* sys_get_key(ThreadKey key) { return pthread_getspecific(key); }
+static inline int sys_set_key(ThreadKey key, void* value) {
+    return -pthread_setspecific(key, value);
+}
+
+/* The process */
+
+static inline int
+sys_at_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {
+    return -pthread_atfork(before, in_parent, in_child);
+}
+
+/* Call with the GIL. The newest of these is called first, while other threads still run. */
+static inline int sys_at_exit(void (*action)(void)) { return atexit(action) == 0 ? 0 : -1; }
+
+#endif

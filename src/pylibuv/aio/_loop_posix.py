@@ -1,0 +1,44 @@
+"""The methods that `Loop` has only on POSIX systems."""
+
+import contextvars
+import fcntl
+import os
+import stat
+import sys
+from typing import Any
+
+from pylibuv.aio import _core
+
+
+class SystemMethods(_core.LoopCore):
+    __slots__ = ()
+
+    def _open_read_pipe(
+        self, pipe: Any, protocol: Any, waiter: Any, context: contextvars.Context
+    ) -> Any:
+        _prepare_pipe(pipe.fileno())
+        return _core.open_read_pipe(self, pipe, protocol, waiter, context)
+
+    def _open_write_pipe(
+        self, pipe: Any, protocol: Any, waiter: Any, context: contextvars.Context
+    ) -> Any:
+        _prepare_pipe(fd := pipe.fileno())
+        hears_close = _tells_of_closed_reader(fd)
+        return _core.open_write_pipe(self, pipe, protocol, waiter, context, hears_close)
+
+
+def _prepare_pipe(fd: int) -> None:
+    mode = os.fstat(fd).st_mode
+    if not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or stat.S_ISCHR(mode)):
+        raise ValueError("Pipe transport is only for pipes, sockets and character devices")
+    os.set_blocking(fd, False)
+
+
+def _tells_of_closed_reader(fd: int) -> bool:
+    """Whether a writing end becomes readable when its reader has gone, and only then."""
+    found = os.fstat(fd)
+    if not stat.S_ISFIFO(found.st_mode):
+        return stat.S_ISSOCK(found.st_mode)
+    # On macOS a named pipe is readable at either end while it has data.
+    is_misleading = sys.platform == "darwin" and found.st_nlink > 0
+    return fcntl.fcntl(fd, fcntl.F_GETFL) & os.O_ACCMODE == os.O_WRONLY and not is_misleading

@@ -1,0 +1,158 @@
+"""The methods that `Loop` has only on Windows, and those that asyncio's base class lacks there."""
+
+import asyncio
+import contextlib
+import contextvars
+import os
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from pylibuv import uv
+from pylibuv.aio import _core
+from pylibuv.aio._pipes_windows import PipeTransport
+
+assert sys.platform == "win32"
+
+import _winapi  # noqa: E402 (the type checker must not look for these elsewhere)
+import msvcrt  # noqa: E402
+from asyncio.windows_utils import PipeHandle  # noqa: E402
+
+
+class PipeServer:
+    """What `start_serving_pipe` gives."""
+
+    def __init__(self, handle: uv.Pipe) -> None:
+        self._handle = handle
+
+    def closed(self) -> bool:
+        """Whether the server has been closed."""
+        return self._handle.closed
+
+    def close(self) -> None:
+        """Take no more clients. Those that are connected stay so."""
+        if not self._handle.closed:
+            self._handle.close()
+
+
+class SystemMethods(_core.LoopCore):
+    __slots__ = ()
+
+    _give_up: Any
+    _signal_handlers: dict[int, Any]
+    call_exception_handler: Any
+    create_future: Any
+    remove_signal_handler: Any
+
+    # Signals
+
+    def __init__(self, selector: Any) -> None:
+        self._signal_handlers = {}
+        super().__init__(selector)  # type: ignore[call-arg]
+
+    def _check_signal(self, sig: int) -> None:
+        if not isinstance(sig, int):
+            raise TypeError(f"sig must be an int, not {sig!r}")
+        if sig not in signal.valid_signals():
+            raise ValueError(f"invalid signal number {sig}")
+
+    def close(self) -> None:
+        super().close()  # type: ignore[misc]
+        for number in [] if sys.is_finalizing() else list(self._signal_handlers):
+            self.remove_signal_handler(number)
+
+    # Pipes
+
+    def _open_read_pipe(
+        self, pipe: Any, protocol: Any, waiter: Any, context: contextvars.Context
+    ) -> Any:
+        if isinstance(pipe, socket.socket):
+            pipe.setblocking(False)
+            return _core.open_read_pipe(self, pipe, protocol, waiter, context)
+        handle = _handle_on(self.uv, pipe)
+        return PipeTransport(self, handle, protocol, waiter, context, file=pipe, writes=False)
+
+    def _open_write_pipe(
+        self, pipe: Any, protocol: Any, waiter: Any, context: contextvars.Context
+    ) -> Any:
+        if isinstance(pipe, socket.socket):
+            pipe.setblocking(False)
+            return _core.open_write_pipe(self, pipe, protocol, waiter, context, True)
+        handle = _handle_on(self.uv, pipe)
+        return PipeTransport(self, handle, protocol, waiter, context, file=pipe, reads=False)
+
+    async def create_pipe_connection(
+        self, protocol_factory: Callable[[], Any], address: str
+    ) -> tuple[asyncio.Transport, Any]:
+        """Connect to the named pipe `address`, as asyncio's `ProactorEventLoop` does."""
+        handle, connected, ready = uv.Pipe(self.uv), self.create_future(), self.create_future()
+
+        def on_connect(_: uv.Pipe, error: OSError | None) -> None:
+            if not (connected.done() or self._closed):
+                connected.set_result(None) if error is None else connected.set_exception(error)
+
+        try:
+            handle.connect(address, on_connect)
+            await connected
+            protocol = protocol_factory()
+            transport = PipeTransport(self, handle, protocol, ready, contextvars.copy_context())
+        except BaseException:
+            with contextlib.suppress(RuntimeError):  # the loop has closed it
+                handle.close()
+            raise
+        try:
+            await ready
+        except BaseException:
+            self._give_up(transport)
+            raise
+        return transport, protocol
+
+    async def start_serving_pipe(
+        self, protocol_factory: Callable[[], Any], address: str
+    ) -> list[PipeServer]:
+        """Serve the named pipe `address`, as asyncio's `ProactorEventLoop` does."""
+        listener, context = uv.Pipe(self.uv), contextvars.copy_context()
+
+        def on_connection(_: uv.Pipe, error: OSError | None) -> None:
+            if error is not None:
+                self.call_exception_handler({"message": "Pipe accept failed", "exception": error})
+                return
+            client, own = uv.Pipe(self.uv), context.copy()
+            listener.accept(client)
+            self.call_soon(serve, client, own, context=own)
+
+        def serve(client: uv.Pipe, own: contextvars.Context) -> None:
+            try:
+                PipeTransport(self, client, protocol_factory(), None, own)
+            except BaseException:
+                client.close()
+                raise
+
+        try:
+            listener.bind(address)
+            listener.listen(on_connection)
+        except BaseException:
+            listener.close()
+            raise
+        return [PipeServer(listener)]
+
+
+def _handle_on(loop: uv.Loop, pipe: Any) -> uv.Pipe:
+    """`pipe` is a file object, or asyncio's `PipeHandle`, whose number is one of Windows' own."""
+    with contextlib.ExitStack() as held:
+        fd = pipe.fileno()
+        if isinstance(pipe, PipeHandle):
+            us, same = _winapi.GetCurrentProcess(), _winapi.DUPLICATE_SAME_ACCESS
+            fd = msvcrt.open_osfhandle(_winapi.DuplicateHandle(us, fd, us, 0, False, same), 0)
+            held.callback(os.close, fd)
+        if uv.guess_handle(fd) != "pipe":
+            raise ValueError("on Windows a pipe transport is only for pipes and sockets")
+        handle = uv.Pipe(loop)
+        try:
+            handle.open(fd)
+        except BaseException:
+            handle.close()
+            raise
+        return handle

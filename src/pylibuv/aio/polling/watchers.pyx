@@ -1,0 +1,385 @@
+# One watcher per descriptor, which transports, sock_* calls and add_reader share.
+#
+# libuv registers a descriptor with the kernel only when it next polls, and aborts if it has been
+# closed by then. So what a watcher wants reaches libuv in the prepare phase, after a last look at
+# the descriptor; and since another thread can close it even then, we register it in libuv's stead
+# where we know how (sys_watching.h). A libuv that we do not know watches a copy of the descriptor,
+# which nobody else can close. Only stopping is done at once, since the caller is about to close it.
+cimport cython
+from cpython.object cimport PyObject
+from libc.errno cimport EBADF, EPERM
+from libc.stdint cimport uint64_t
+
+from pylibuv._internals.calls cimport FREE_THREADED, drop
+from pylibuv._internals.cpython cimport descriptor_of
+from pylibuv._system.sockets cimport CLOSED_DESCRIPTOR, sys_close
+from pylibuv._system.threads cimport this_thread
+from pylibuv._system.watching cimport (
+    POLLS_COMPLETE,
+    FileIdentity,
+    bears_closed_descriptors,
+    lasting_copy,
+    point_poll_at,
+    register_poll,
+    stand_in_for,
+    sys_identify,
+    sys_init_poll,
+)
+from pylibuv.uv._libuv cimport UV_READABLE, UV_WRITABLE, uv_poll_t
+from pylibuv.uv._uv cimport Handle as UvHandle
+
+# From polling/readiness.pyx: forget_signalled, on_poll, resume_polling
+# From scheduling/core.pyx: LoopCore, call_soon_with, check_open
+# From scheduling/driver.pyx: may_use_libuv
+# From scheduling/handles.pyx: Handle, cancel_handle, reveal
+# From scheduling/poll_sharing.pyx: expect_io
+# From scheduling/running.pyx: announce
+# From scheduling/turn.pyx: request_turn, wake
+# From sockets/errors.pyx: os_error
+# From sockets/sock_calls.pyx: end_socket_wait
+# From sockets/socket_guard.pyx: guard_closing, unguard_closing
+# From sockets/socket_io.pyx: Socket
+# From transports/endpoint.pyx: Endpoint
+
+
+@cython.final
+@cython.internal
+cdef class Poller(UvHandle):
+    """Where it can, it outlasts its file, which saves system calls for the next of that number."""
+
+    cdef Watcher watcher
+    cdef int copy  # the descriptor that libuv watches in the place of the program's, or 0
+
+    cdef inline bint is_of_one_file(self) noexcept:
+        return POLLS_COMPLETE or self.copy
+
+    cdef int closing(self) except -1:
+        if self.copy:
+            sys_close(self.copy)
+        self.copy = 0
+        return 0
+
+
+@cython.final
+@cython.internal
+cdef class Watcher:
+    cdef LoopCore core
+    cdef Poller poller
+    cdef Handle reader
+    cdef Handle writer
+    cdef object file  # what the program named the descriptor by
+    cdef PyObject* endpoint  # borrowed: the Endpoint whose socket this is
+    cdef object transport  # or a weak reference to a transport of another make
+    cdef PyObject* next_signalled
+    cdef uint64_t device  # with `inode`, which file this is; 0 until it has been looked up
+    cdef uint64_t inode
+    cdef int fd
+    cdef unsigned char by_socket  # `file`, or else `endpoint`, knows when it has been closed
+    cdef unsigned char polled  # the events that libuv has
+    cdef unsigned char stale  # libuv has to be told again, even of the same events
+    cdef unsigned char unproven  # the file may be one that cannot be polled
+    cdef unsigned char changed
+    cdef unsigned char signalled
+    cdef unsigned char is_guarded
+
+    cdef inline int wanted(self) noexcept:
+        return (
+            (UV_READABLE if self.reader is not None else 0)
+            | (UV_WRITABLE if self.writer is not None else 0)
+        )
+
+    cdef int watch(self, int event, Handle handle) except -1:
+        reveal(<PyObject*>handle)
+        announce(self.core, handle)
+        earlier = self.exchange(event, handle)
+        self.mark_changed()
+        if earlier is not None:
+            cancel_handle(earlier)
+        return 0
+
+    cdef bint unwatch(self, int event) except -1:
+        earlier = self.exchange(event, None)
+        if earlier is None:
+            return False
+        if self.wanted() or not may_use_libuv(self.core):
+            self.mark_changed()
+        else:
+            self.stop()
+        cancel_handle(earlier)
+        return True
+
+    cdef int unwatch_or_linger(self, int event) except -1:
+        """A task that has read from a socket mostly reads again in the same turn, so a guarded
+        socket is left with the kernel's poller until the turn ends."""
+        if not (self.is_guarded and self.core._in_turn):
+            return self.unwatch(event)
+        self.mark_changed()
+        return cancel_handle(self.exchange(event, None))
+
+    cdef int stop_lingering(self) except -1:
+        if not self.wanted() and may_use_libuv(self.core):
+            self.stop()
+        return 0
+
+    cdef inline int guard(self) except -1:
+        """Have `socket_closing` called if `file`, a socket object, is closed or detached."""
+        if not self.is_guarded:
+            self.is_guarded = guard_closing(self.file)
+        return 0
+
+    cdef int socket_closing(self) except -1:
+        """It has to leave the poller first: if another process has a copy, it never could."""
+        end_socket_wait(self, UV_READABLE)
+        end_socket_wait(self, UV_WRITABLE)
+        return self.stop_lingering()
+
+    cdef inline int set_file(self, file, bint by_socket) except -1:
+        earlier, self.file, self.by_socket = self.file, file, by_socket
+        if self.is_guarded:
+            self.is_guarded = False
+            unguard_closing(earlier)
+        return 0
+
+    cdef int give_to(self, Endpoint endpoint) except -1:
+        """Callbacks that were left on the descriptor, or on an earlier one, are dropped."""
+        self.end_all()
+        self.endpoint = <PyObject*>endpoint
+        self.transport = None
+        return self.set_file(None, False)
+
+    cdef int prepare_for(self, Endpoint endpoint) except -1:
+        """For an endpoint on a plain socket, which is known to be pollable."""
+        check_open(self.core)
+        if endpoint.descriptor() != self.fd or self.endpoint != <PyObject*>endpoint:
+            raise os_error(CLOSED_DESCRIPTOR)
+        if self.file is not None or not self.by_socket:
+            self.inode = 0
+            self.stale = True
+            self.set_file(None, True)
+        return 0
+
+    cdef inline void disown(self, Endpoint endpoint) noexcept:
+        with cython.critical_section(self):  # `count_work` may be reading it
+            if self.endpoint == <PyObject*>endpoint:
+                self.endpoint = NULL
+
+    cdef object owning_transport(self):
+        if self.endpoint != NULL:
+            return (<Endpoint>self.endpoint).transport
+        return None if self.transport is None else self.transport()
+
+    cdef int end_all(self) except -1:
+        """Before the descriptor is closed."""
+        end_socket_wait(self, UV_READABLE)
+        end_socket_wait(self, UV_WRITABLE)
+        self.unwatch(UV_READABLE)
+        self.unwatch(UV_WRITABLE)
+        return self.polled and self.stop_lingering()
+
+    cdef inline Handle handle_for(self, int event):
+        return self.reader if event == UV_READABLE else self.writer
+
+    cdef inline bint calls(self, int event, PyObject* argument) noexcept:
+        """Whether the callback for `event` is the one that takes that argument."""
+        cdef Handle handle = self.handle_for(event)
+        return handle is not None and handle.first == argument
+
+    cdef inline Handle exchange(self, int event, Handle handle):
+        cdef Handle earlier
+        with cython.critical_section(self.core):
+            if event == UV_READABLE:
+                earlier, self.reader = self.reader, handle
+            else:
+                earlier, self.writer = self.writer, handle
+        expect_io(self.core)
+        return earlier
+
+    cdef int mark_changed(self) except -1:
+        with cython.critical_section(self.core):
+            if not self.changed:
+                self.core.changed_watchers.push(self)
+                self.changed = True
+        if self.core.uv.runner != this_thread():
+            return wake(self.core)
+        return request_turn(self.core)
+
+    cdef int stop(self) except -1:
+        if self.poller is not None and self.poller.is_open:
+            if self.core._attached or self.poller.is_of_one_file():
+                # Closing a poller later could end the host's watch on a file of the same number,
+                # and a copy would keep the file open.
+                self.close_poller()
+            elif self.polled:
+                resume_polling(self.core)  # a signal handler may run in the middle of a poll
+                self.core.uv.api.uv_poll_stop(<uv_poll_t*>self.poller.raw)
+        self.polled = 0
+        return self.set_file(None, False)
+
+    cdef int close_poller(self) except -1:
+        cdef Poller poller = self.poller
+        self.poller = None
+        self.polled = 0
+        if poller is not None and poller.is_open and not poller.loop.inherited():
+            resume_polling(self.core)
+            poller.shut()
+        return 0
+
+    cdef int open_poller(self) except -1:
+        """Raises OSError if the file cannot be polled."""
+        cdef Poller poller = Poller.__new__(Poller)
+        cdef uv_poll_t* raw = <uv_poll_t*>poller.allocate(self.core.uv, sizeof(uv_poll_t))
+        if self.polled:
+            self.close_poller()
+        poller.opened(self.initialise(poller, raw))
+        poller.make_internal()
+        self.core.uv.api.uv_ref(poller.raw)
+        poller.watcher = self
+        self.close_poller()
+        self.poller = poller
+        self.unproven = False
+        if POLLS_COMPLETE and isinstance(self.file, Socket) and self.file.gettimeout() is None:
+            self.file.setblocking(True)  # see `sys_init_poll`
+        return 0
+
+    cdef int initialise(self, Poller poller, uv_poll_t* raw) noexcept:
+        """uv_poll_init, less its abort on a close by another thread and its change of mode."""
+        cdef unsigned int version = self.core.uv.api.uv_version()
+        cdef int copy = lasting_copy(version, self.fd)
+        cdef bint lasts = copy >= 0
+        # A socket object needs the GIL to begin closing.
+        if not lasts and (FREE_THREADED or not self.by_socket):
+            copy = stand_in_for(version, self.core.uv.raw, self.fd)
+        cdef int fd = self.fd if copy < 0 else copy
+        cdef int status = sys_init_poll(self.core.uv.api, self.core.uv.raw, raw, fd)
+        if lasts and status == 0:
+            poller.copy = copy
+        elif copy >= 0:
+            if not lasts:
+                point_poll_at(raw, self.fd)
+            sys_close(copy)
+        return status
+
+    cdef int update(self) except -1:
+        cdef int wanted = self.wanted()
+        if wanted == self.polled and not self.stale:
+            return 0 if wanted else self.stop()
+        cdef bint was_stale = self.stale
+        self.stale = False
+        if not wanted:
+            return self.stop()
+        if not (self.is_open_socket() or self.is_same_file()):
+            # As in asyncio, the callbacks of a descriptor that was closed are never called.
+            return self.close_poller()
+        if self.poller is None or self.unproven or (was_stale and self.poller.is_of_one_file()):
+            try:
+                self.open_poller()
+            except OSError as error:
+                return self.is_same_file() and self.report(error)
+        cdef uv_poll_t* raw = <uv_poll_t*>self.poller.raw
+        cdef int status = self.core.uv.api.uv_poll_start(raw, wanted, on_poll)
+        if status < 0:
+            return self.report(self.core.uv.error(status))
+        self.polled = wanted
+        cdef int failure = register_poll(self.core.uv.api.uv_version(), raw)
+        if failure:
+            self.close_poller()
+            if failure != EBADF and failure != EPERM:  # those say that it was closed just now
+                self.report(os_error(failure))
+        return 0
+
+    cdef int report(self, error) except -1:
+        details = {"message": f"Cannot watch file descriptor {self.fd}", "exception": error}
+        return call_soon_with(self.core, self.core.call_exception_handler, (details,), None)
+
+    cdef inline bint is_open_socket(self) noexcept:
+        """Saves the system call of `is_same_file` where a mistake would do libuv no harm."""
+        cdef unsigned int version = self.core.uv.api.uv_version()
+        return self.known_descriptor() == self.fd and bears_closed_descriptors(version)
+
+    cdef inline int known_descriptor(self) noexcept:
+        if self.by_socket and self.file is not None:
+            return descriptor_of(self.file)
+        if self.by_socket and self.endpoint != NULL:
+            return (<Endpoint>self.endpoint).descriptor()
+        return -1
+
+    cdef bint is_same_file(self) noexcept:
+        return (not self.by_socket or self.known_descriptor() == self.fd) and self.has_its_inode()
+
+    cdef bint has_its_inode(self) noexcept:
+        cdef FileIdentity found
+        if sys_identify(self.fd, &found) < 0:
+            return False
+        if self.inode == 0 and found.is_socket:
+            self.device, self.inode = found.device, found.inode
+        return self.inode == found.inode and self.device == found.device
+
+    cdef int identify(self, const FileIdentity* found) except -1:
+        """Callbacks that were left on an earlier file of this number are dropped."""
+        cdef bint other = self.inode != found.inode or self.device != found.device
+        if other and (self.inode != 0 or self.known_descriptor() != self.fd):
+            self.unwatch(UV_READABLE)
+            self.unwatch(UV_WRITABLE)
+        self.device, self.inode = found.device, found.inode
+        return 0
+
+
+cdef inline Watcher find_watcher(LoopCore core, Py_ssize_t fd):
+    return <Watcher>core.watchers[fd] if 0 <= fd < len(core.watchers) else None
+
+
+cdef Watcher watcher_at(LoopCore core, int fd):
+    cdef Watcher watcher = find_watcher(core, fd)
+    if watcher is None:
+        watcher = Watcher.__new__(Watcher)
+        watcher.core = core
+        watcher.fd = fd
+        with cython.critical_section(core):
+            while len(core.watchers) <= fd:
+                core.watchers.append(None)
+            core.watchers[fd] = watcher
+    return watcher
+
+
+cdef int update_watchers(LoopCore core) except -1:
+    cdef Watcher watcher
+    while core.changed_watchers.size:
+        with cython.critical_section(core):
+            watcher = <Watcher>core.changed_watchers.take_first()
+            drop(<PyObject*>watcher)
+            watcher.changed = False
+        watcher.update()
+    return 0
+
+
+cdef int stop_all_lingering(LoopCore core) except -1:
+    cdef Watcher watcher
+    if core.changed_watchers.size:
+        for watcher in core.changed_watchers.snapshot():
+            watcher.stop_lingering()
+    return 0
+
+
+cdef int renew_watchers(LoopCore core) except -1:
+    """The loop has moved to another libuv loop."""
+    cdef Watcher watcher
+    forget_signalled(core)
+    for watcher in core.watchers:
+        if watcher is not None:
+            watcher.close_poller()
+            watcher.mark_changed()
+    return 0
+
+
+cdef int close_watchers(LoopCore core) except -1:
+    cdef Watcher watcher
+    cdef list watchers = [watcher for watcher in core.watchers if watcher is not None]
+    for watcher in watchers:
+        watcher.close_poller()
+    forget_signalled(core)
+    core.changed_watchers.clear()
+    core.watchers = []
+    for watcher in watchers:
+        watcher.set_file(None, False)
+        watcher.reader = watcher.writer = None
+    return 0

@@ -1,0 +1,83 @@
+# The way back from an executor's job to the future that a task awaits.
+import asyncio
+import concurrent.futures
+
+cimport cython
+from cpython.object cimport PyObject
+
+# From scheduling/core.pyx: LoopCore, schedule
+# From scheduling/entry_points.pyx: new_future
+# From scheduling/handles.pyx: CALL_THREADSAFE
+# From scheduling/patches.pyx: is_replaced
+# From scheduling/turn.pyx: request_turn
+
+
+@cython.final
+@cython.internal
+cdef class JobReturn:
+    """The done callback of both futures. It lets go of them when either has had its say."""
+
+    cdef LoopCore core
+    cdef object job
+    cdef object future
+
+    def __call__(self, done, /):
+        cdef PyObject* argument = <PyObject*>self
+        job = self.job
+        if done is not job:
+            if job is not None and done.cancelled():
+                job.cancel()
+        elif not self.core.is_open:  # from here on, in the executor's thread
+            self.job = self.future = None
+        elif is_replaced(self.core, "call_soon_threadsafe"):
+            self.core.call_soon_threadsafe(finish_job, self)
+        else:
+            schedule(self.core, CALL_THREADSAFE, finish_job, &argument, 1, None)
+
+
+def await_job(LoopCore core not None, job, /):
+    """`asyncio.wrap_future(job, loop=core)`."""
+    if not isinstance(job, concurrent.futures.Future):
+        return asyncio.wrap_future(job, loop=core)
+    cdef JobReturn way_back = JobReturn.__new__(JobReturn)
+    way_back.core = core
+    way_back.job = job
+    future = way_back.future = new_future(core)
+    future.add_done_callback(way_back)
+    core.executor_jobs.add(job)
+    if core.virtual is not None:
+        request_turn(core)  # at whose end the clock is held
+    job.add_done_callback(way_back)
+    return future
+
+
+def finish_job(JobReturn way_back not None, /):
+    job, future = way_back.job, way_back.future
+    way_back.job = way_back.future = None
+    way_back.core.executor_jobs.discard(job)
+    if future is None or future.done():
+        return
+    future.remove_done_callback(way_back)
+    try:
+        error = job.exception()
+    except concurrent.futures.CancelledError:
+        future.cancel()
+        return
+    if error is None:
+        future.set_result(job.result())
+    else:
+        future.set_exception(for_asyncio(error))
+
+
+cdef object for_asyncio(error):
+    if type(error) is concurrent.futures.CancelledError:
+        return asyncio.CancelledError(*error.args).with_traceback(error.__traceback__)
+    if type(error) is concurrent.futures.InvalidStateError:
+        return asyncio.InvalidStateError(*error.args).with_traceback(error.__traceback__)
+    if isinstance(error, StopIteration):  # the awaiting coroutine would seem to have returned
+        replacement = RuntimeError(
+            "StopIteration interacts badly with generators and cannot be raised into a Future"
+        )
+        replacement.__cause__ = error
+        return replacement
+    return error

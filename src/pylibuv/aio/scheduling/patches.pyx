@@ -1,0 +1,130 @@
+# Noticing that a library has replaced something that a fast path would pass by.
+#
+# CPython gives a class a new version number whenever it or a base is changed. So while nothing is
+# replaced, a fast path pays for one comparison.
+import asyncio
+import time
+from types import BuiltinFunctionType, FunctionType
+
+cimport cython
+from cpython.object cimport PyObject, PyTypeObject, Py_TYPE
+from libc.stdint cimport UINT64_MAX, uint64_t
+
+from pylibuv._internals.cpython cimport is_unchanged, note_unchanged, version_of, watch_for_changes
+
+# From scheduling/core.pyx: LoopCore
+
+# Where the loop calls a patch of asyncio's own classes in place of its own method.
+cdef tuple DEFERRING = (
+    "call_soon", "call_soon_threadsafe", "call_later", "call_at", "create_task", "create_future",
+    "get_debug", "is_running", "is_closed", "time",
+    "create_connection", "run_in_executor", "getaddrinfo", "getnameinfo",
+)
+# What compiled code does not look up, unless it is replaced.
+cdef tuple INLINED = ("call_soon", "call_soon_threadsafe", "call_at", "create_future", "time")
+cdef dict own_methods = {}
+
+cdef dict time_namespace = vars(time)
+cdef object real_monotonic = object()
+watch_for_changes(<PyObject*>time_namespace)
+
+cdef object StockHandle = asyncio.Handle, StockTimerHandle = asyncio.TimerHandle
+cdef uint64_t plain_handle_version = UINT64_MAX
+
+
+@cython.final
+@cython.internal
+cdef class Patches:
+    """What is replaced on one loop, as of one version of its class."""
+
+    cdef uint64_t version
+    cdef frozenset on_bases
+    cdef frozenset replaced  # the names in INLINED that lead elsewhere, for whichever reason
+    cdef bint has_selector
+
+
+cdef inline bint is_plain(LoopCore core) noexcept:
+    """True if nothing is replaced and time is real. False may only mean that nobody has looked."""
+    return version_of(Py_TYPE(core)) == core.plain_version
+
+
+cdef inline void forget_patches(LoopCore core) noexcept:
+    core.plain_version = UINT64_MAX
+    core.patches = None
+
+
+cdef Patches patches_of(LoopCore core):
+    cdef Patches found = core.patches
+    if found is not None and found.version and found.version == version_of(Py_TYPE(core)):
+        return found
+    found = Patches.__new__(Patches)
+    bases = super(LoopCore, type(core))
+    found.on_bases = frozenset([name for name in DEFERRING if not is_stock(getattr(bases, name))])
+    found.replaced = replaced_on(core) | found.on_bases.intersection(INLINED)
+    found.has_selector = core._has_other_selector()
+    found.version = version_of(Py_TYPE(core))  # 0 if CPython has run out of numbers for it
+    core.patches, core.plain_version = found, UINT64_MAX
+    if not (found.on_bases or found.replaced or found.has_selector or core.virtual is not None):
+        core.plain_version = found.version or UINT64_MAX
+    return found
+
+
+cdef frozenset replaced_on(LoopCore core):
+    return frozenset([
+        name for name in INLINED if getattr(core, name) != own_methods[name].__get__(core)
+    ])
+
+
+cdef bint is_stock(function) except -1:
+    """A wrapper copies the name of what it wraps, but has the globals of its own module."""
+    return type(function) is FunctionType and (
+        str(function.__globals__.get("__name__")).startswith("asyncio.")
+    )
+
+
+cdef inline bint is_replaced(LoopCore core, str name) except -1:
+    return not is_plain(core) and name in patches_of(core).replaced
+
+
+cdef inline object patch_on_base(LoopCore core, str name):
+    """The bound method that a library has put on asyncio's own class, or None."""
+    if is_plain(core) or name not in patches_of(core).on_bases:
+        return None
+    return getattr(super(LoopCore, core), name)
+
+
+cdef inline bint has_real_monotonic() except -1:
+    return is_unchanged(<PyObject*>time_namespace) or find_real_monotonic()
+
+
+cdef bint find_real_monotonic() except -1:
+    global real_monotonic
+    function = time_namespace.get("monotonic")
+    if function is not real_monotonic:  # it may have been replaced before we first looked
+        if type(function) is not BuiltinFunctionType or function.__name__ != "monotonic":
+            return False
+        real_monotonic = function
+    note_unchanged(<PyObject*>time_namespace)
+    return True
+
+
+cdef inline bint keeps_real_time(LoopCore core) except -1:
+    """Whether `core.time()` would give `monotonic()`."""
+    if not is_plain(core) and (core.virtual is not None or "time" in patches_of(core).replaced):
+        return False
+    return has_real_monotonic()
+
+
+cdef inline bint handles_are_plain() noexcept:
+    return version_of(<PyTypeObject*>StockTimerHandle) == plain_handle_version
+
+
+cdef bint handles_are_patched() except -1:
+    """Whether a profiler has wrapped `asyncio.Handle._run`."""
+    global plain_handle_version
+    if handles_are_plain():
+        return False
+    if not (is_stock(StockHandle._run) and is_stock(StockTimerHandle._run)):
+        return True
+    plain_handle_version = version_of(<PyTypeObject*>StockTimerHandle) or UINT64_MAX
+    return False

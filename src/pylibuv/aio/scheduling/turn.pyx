@@ -1,0 +1,137 @@
+# One turn of asyncio: callbacks that were ready, then those of descriptors, then due timers.
+cimport cython
+from cpython.object cimport PyObject
+from libc.math cimport INFINITY, NAN
+
+from pylibuv._internals.calls cimport FREE_THREADED, Section, lock, unlock
+from pylibuv._internals.cpython cimport is_profiled, monotonic
+from pylibuv._system.threads cimport this_thread
+
+# From polling/readiness.pyx: queue_signalled
+# From scheduling/core.pyx: LoopCore
+# From scheduling/driver.pyx: Driver, may_use_libuv
+# From scheduling/handles.pyx: Handle, retire
+# From scheduling/patches.pyx: is_plain, is_replaced, keeps_real_time, patches_of
+# From scheduling/poll_sharing.pyx: LONGEST_POLL_SHARE, count_poll, expect_io, may_share_poll
+# From scheduling/running.pyx: run_handle
+# From scheduling/virtual_time.pyx: follow_virtual_clock, hold_virtual_clock
+
+
+cdef int run_turns(LoopCore core) except -1:
+    """What follows one poll: a turn, and more of them only while they may share that poll."""
+    cdef double polled_at = monotonic(), now = polled_at
+    core._in_turn = True
+    core.joiner.begin_turn(now)
+    try:
+        if is_profiled():
+            core._mark_for_profiler()
+        if core.resolver.waits:
+            core.resolver.collect(core)
+        count_poll(core, queue_signalled(core))
+        while True:
+            if core.timers.size or core.timers.fresh.size:
+                queue_due_timers(core, now)
+            run_batch(core)
+            if not may_share_poll(core):
+                return 0
+            now = monotonic()
+            if now - polled_at >= LONGEST_POLL_SHARE:
+                return 0
+    finally:
+        try:
+            core.joiner.end_turn()
+        finally:
+            plan_next_turn(core)
+        if is_profiled():
+            core._mark_for_profiler()
+
+
+cdef int queue_due_timers(LoopCore core, double now) except -1:
+    if not keeps_real_time(core):
+        now = time_of_turn(core)
+    with cython.critical_section(core):
+        core.timers.sort_in(core)
+        core.timers.move_due(now, core.ready)
+    return 0
+
+
+cdef double time_of_turn(LoopCore core) except? -1:
+    if core.virtual is None or is_replaced(core, "time"):
+        return core.time() + core._clock_resolution
+    with cython.critical_section(core):
+        core.timers.sort_in(core)
+        return core.virtual.step(core)
+
+
+cdef int run_batch(LoopCore core) except -1:
+    cdef Section section
+    cdef PyObject* handle
+    cdef size_t left = core.ready.size
+    while left and core.ready.size and not core.uv.halted:
+        left -= 1
+        lock(&section, core)
+        handle = core.ready.take_first()
+        unlock(&section)
+        try:
+            run_handle(core, <Handle>handle)
+        finally:
+            retire(core, handle)
+    return 0
+
+
+cdef int plan_next_turn(LoopCore core) except -1:
+    """Tell libuv how long its next poll may wait."""
+    cdef double due = INFINITY, now = 0
+    cdef bint is_real = True, is_stepped = False
+    try:
+        with cython.critical_section(core):
+            core.timers.sort_in(core)
+            core.ready.trim()
+            due = core.timers.next_due()
+        if core.uv.virtual_clock is not None:
+            if core.virtual is None:  # the program has switched since the loop was opened
+                follow_virtual_clock(core, monotonic())
+            hold_virtual_clock(core)
+        is_real = due == INFINITY or keeps_real_time(core)
+        if not is_real:
+            now = core.time()
+            if core.virtual is not None and not is_replaced(core, "time"):
+                now = core.virtual.libuv_time()
+            core.armed_for = NAN  # that clock may have jumped
+        is_stepped = not is_plain(core) and patches_of(core).has_selector
+    finally:
+        core._in_turn = False
+    if core.driver is None or not may_use_libuv(core):
+        return 0
+    if due != core.armed_for:
+        core.driver.set_alarm(due, monotonic() if is_real else now)
+        if not is_real:
+            core.armed_for = NAN  # and it may be gone by the next turn
+    # Whoever schedules from another thread after this test also rings the bell.
+    core.driver.keep_turning(
+        core.ready.size
+        or core.timers.fresh.size
+        or (core.changed_watchers.size and not core.in_own_run)  # a host must not sleep on them
+    )
+    if (core._stopping or is_stepped) and core.in_own_run:
+        core.uv.api.uv_stop(core.uv.raw)
+    return 0
+
+
+cdef inline int request_turn(LoopCore core) except -1:
+    """Call after any change that `plan_next_turn` has to see. From any thread."""
+    if core._in_turn and (not FREE_THREADED or core.uv.owner == this_thread()):
+        return 0
+    return wake(core)
+
+
+cdef int wake(LoopCore core) except -1:
+    cdef Driver driver = core.driver
+    expect_io(core)
+    if driver is None:
+        return 0
+    if core.uv.owner == this_thread() and may_use_libuv(core):
+        driver.keep_turning(True)
+    else:
+        driver.bell.ring()
+    return 0

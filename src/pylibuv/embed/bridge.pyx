@@ -1,0 +1,184 @@
+# What stands behind a pylibuv_loop pointer.
+import sys
+import weakref
+
+cimport cython
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_DECREF, Py_INCREF
+
+from pylibuv.embed cimport pylibuv_api, pylibuv_cb, pylibuv_loop
+from pylibuv.uv._libuv cimport pylibuv_uv_table, uv_loop_t
+from pylibuv.uv._uv cimport (
+    LOOP_OPEN,
+    Handle,
+    Loop,
+    attached_asyncio_loop,
+    borrow_loop,
+    report_unraisable,
+    running_loop,
+)
+
+# From callbacks.pyx: CCallback, node_layer
+# From guest.pyx: Guest
+# From scope.pyx: claim
+
+
+cdef extern from "mailbox.h" nogil:
+    enum:
+        UV_ECANCELED
+        UV_EINVAL
+
+    ctypedef struct mailbox:
+        pylibuv_loop loop
+        void* bridge
+
+    ctypedef struct mailbox_bell:
+        pass
+
+    int open_mailbox(mailbox* box, mailbox_bell* bell)
+    int post_letter(mailbox* box, pylibuv_cb callback, void* data)
+    void seal_mailbox(mailbox* box)
+
+cdef extern from "mailbox.h":
+    void deliver_letters(mailbox* box)
+
+cdef extern from "entries.h":
+    const pylibuv_api entries
+
+# By the id of their loop, which holds its bridge until it closes.
+cdef object bridges = weakref.WeakValueDictionary()
+
+
+@cython.internal
+cdef class Bridge(Handle):
+    """The async handle that posts arrive on. C's references to the loop are references to this."""
+
+    cdef mailbox box
+    cdef Py_ssize_t holds
+    cdef dict jobs  # those still queued, as an ordered set
+    cdef dict close_hooks  # lists of those jobs, by callback and data
+    cdef Guest guest
+
+    def __init__(self, Loop loop):
+        self.jobs, self.close_hooks = {}, {}
+        cdef uv_loop_t* raw = <uv_loop_t*><size_t>loop.pointer  # which marks the loop as lent
+        cdef mailbox_bell* bell = <mailbox_bell*>self.allocate(loop, sizeof(mailbox_bell))
+        self.box.loop = pylibuv_loop(&entries, raw, loop.api, <PyObject*>loop)
+        self.box.bridge = <void*>self
+        self.opened(open_mailbox(&self.box, bell))
+        self.make_internal()
+        loop.before_close = self._call_hooks
+
+    def _call_hooks(self):
+        cdef CCallback job
+        self.close_hooks.clear()
+        for job in list(self.jobs):
+            try:
+                if job.is_hook:
+                    job.give_up()
+            except BaseException as error:
+                report_unraisable(error)
+
+    cdef int shut(self) except -1:
+        seal_mailbox(&self.box)
+        return Handle.shut(self)
+
+    cdef int closing(self) except -1:
+        cdef CCallback job
+        self.guest = self.loop.before_close = None
+        self.close_hooks.clear()
+        for job in list(self.jobs):
+            try:
+                job.finish(UV_ECANCELED)
+            except BaseException as error:
+                self.loop.fail(error)
+        deliver_letters(&self.box)
+        return 0
+
+
+cdef inline Bridge bridge_of(pylibuv_loop* loop):
+    return <Bridge>(<mailbox*>loop).bridge
+
+
+cdef pylibuv_loop* new_reference(Loop loop) except NULL:
+    claim(loop)
+    cdef Bridge bridge = bridges.get(id(loop))
+    if bridge is None:
+        bridge = bridges[id(loop)] = Bridge(loop)
+    Py_INCREF(bridge)
+    return &bridge.box.loop
+
+
+cdef Loop current_loop():
+    if running_loop() is not None:
+        return running_loop()
+    if "pylibuv.node._sched" in sys.modules:
+        loop = node_layer()._loop_between_callbacks()
+    else:
+        loop = attached_asyncio_loop()
+    if loop is None:
+        raise RuntimeError("no pylibuv loop is running in this thread")
+    return loop
+
+
+cdef pylibuv_loop* join(PyObject* given) except NULL:
+    named = None if given == NULL else <object>given
+    loop = current_loop() if named is None else named
+    if not isinstance(loop, Loop):
+        loop = getattr(loop, "uv", None)
+    if not isinstance(loop, Loop):
+        raise TypeError(f"expected a pylibuv.uv.Loop or a pylibuv.Loop, not {named!r}")
+    return new_reference(loop)
+
+
+cdef pylibuv_loop* attach(uv_loop_t* raw, const pylibuv_uv_table* table) except NULL:
+    return new_reference(borrow_loop(raw, table))
+
+
+cdef int detach(pylibuv_loop* reference) except -1:
+    cdef Loop loop = bridge_of(reference).loop
+    if not loop.borrowed:
+        raise RuntimeError("cannot detach from a loop that belongs to Python")
+    if loop.state == LOOP_OPEN:
+        claim(loop)
+        loop.close()
+    return 0
+
+
+cdef int retain(pylibuv_loop* loop) except -1:
+    Py_INCREF(bridge_of(loop))
+    return 0
+
+
+cdef int release(pylibuv_loop* loop) except -1:
+    Py_DECREF(bridge_of(loop))
+    return 0
+
+
+cdef int ref(pylibuv_loop* loop) except -1:
+    cdef Bridge bridge = bridge_of(loop)
+    claim(bridge.loop)
+    bridge.holds += 1
+    bridge.loop.api.uv_ref(bridge.raw)
+    return 0
+
+
+cdef int unref(pylibuv_loop* loop) except -1:
+    cdef Bridge bridge = bridge_of(loop)
+    if bridge.loop.state != LOOP_OPEN:
+        return 0
+    claim(bridge.loop)
+    if bridge.holds == 0:
+        raise RuntimeError("pylibuv_unref was called more often than pylibuv_ref")
+    bridge.holds -= 1
+    if bridge.holds == 0:
+        bridge.loop.api.uv_unref(bridge.raw)
+    return 0
+
+
+cdef int post(pylibuv_loop* loop, pylibuv_cb callback, void* data) noexcept nogil:
+    if callback == NULL:
+        return UV_EINVAL
+    if (<Loop>loop.object).inherited():
+        return UV_ECANCELED
+    return post_letter(<mailbox*>loop, callback, data)

@@ -1,0 +1,53 @@
+# Each callback runs in a copy of the `contextvars` context in which it was scheduled.
+#
+# An empty context is not copied: it is stored as None, and such callbacks share the scheduler's
+# `blank` context for as long as that stays empty. A context stays entered until a callback needs
+# another, so a run of such callbacks, or of one async function's steps, switches nothing.
+from cpython.object cimport PyObject
+
+from pylibuv._internals.cpython cimport check_layouts, context_is_empty, current_context_is_empty
+
+
+cdef extern from "Python.h":
+    object PyContext_New()
+    object PyContext_Copy(object context)
+    object PyContext_CopyCurrent()
+    int PyContext_Enter(object context) except -1
+    int PyContext_Exit(object context) except -1
+
+
+check_layouts(None)
+
+
+cdef inline object capture_context():
+    """A copy of the current context, or None if it is empty."""
+    return None if current_context_is_empty() else PyContext_CopyCurrent()
+
+
+cdef inline void use_context(Scheduler scheduler, PyObject* context) noexcept:
+    if context == <PyObject*>None:
+        if scheduler.entered is scheduler.blank and context_is_empty(<PyObject*>scheduler.blank):
+            return
+    elif context == <PyObject*>scheduler.entered:
+        return
+    switch_context(scheduler, <object>context)
+
+
+cdef void switch_context(Scheduler scheduler, context) noexcept:
+    leave_context(scheduler)
+    if context is None:
+        if not context_is_empty(<PyObject*>scheduler.blank):
+            scheduler.blank = PyContext_New()
+        context = scheduler.blank
+    PyContext_Enter(context)
+    scheduler.entered = context
+
+
+cdef inline void leave_context(Scheduler scheduler) noexcept:
+    """Call before control goes back to the loop."""
+    if scheduler.entered is None:
+        return
+    context, scheduler.entered = scheduler.entered, None
+    PyContext_Exit(context)
+    if context is scheduler.blank and not context_is_empty(<PyObject*>context):
+        scheduler.blank = PyContext_New()  # frees what the last callback set

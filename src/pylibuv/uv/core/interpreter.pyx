@@ -1,0 +1,27 @@
+# The interpreter that we run in, and what happens to hosts' loops when it ends.
+import atexit
+import sys
+
+# From core/host.pyx: is_still_there
+
+
+cdef extern from "_internals/interpreter.h":
+    bint python_is_alive() nogil
+    int watch_interpreter(module) except -1
+
+cdef set borrowed_loops = set()  # those that are open
+
+watch_interpreter(sys.modules[__name__])
+
+
+@atexit.register
+def _give_hosts_their_loops():
+    """With nobody left to stop them, our handles would keep a host's loop spinning."""
+    cdef Loop loop
+    for loop in list(borrowed_loops):
+        if loop.inherited() or not is_still_there(loop):
+            continue
+        try:
+            close_quietly(loop)
+        except RuntimeError:  # the host runs it in another thread
+            pass

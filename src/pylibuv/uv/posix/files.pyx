@@ -1,0 +1,22 @@
+# What differs in the pool's jobs on POSIX systems.
+from pylibuv.uv._libuv cimport pylibuv_uv_table, uv_stat_t, uv_uid_t
+
+# From core/arguments.pyx: in_range
+
+
+cdef extern from "posix/inherited_pools.h" nogil:
+    int remember_pool(const pylibuv_uv_table* api, bint surely_started)
+
+
+cdef uv_uid_t owner_id(value, str name) except? 0:
+    """-1 leaves it as it is."""
+    return <uv_uid_t>in_range(value, -1, 0xfffffffe, name)
+
+
+cdef int symlink_flags(path, new_path) except -1:
+    return 0
+
+
+cdef tuple last_stat_fields(const uv_stat_t* raw):
+    """Those of an `os.stat_result` that follow its times."""
+    return raw.st_blksize, raw.st_blocks, raw.st_rdev

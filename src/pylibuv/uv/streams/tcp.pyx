@@ -1,0 +1,93 @@
+# TCP servers and connections.
+from pylibuv.uv._libuv cimport UV_TCP_IPV6ONLY, UV_TCP_REUSEPORT, uv_tcp_t
+
+# From core/arguments.pyx: in_range, require_libuv
+# From platform.pyx: reset_on_close
+# From streams/address.pyx: Address, address_tuple, parse_address, require_ip_family
+# From streams/descriptor.pyx: IOHandle, IORequest, new_io_request
+# From streams/stream.pyx: Stream, on_connect
+
+
+cdef class TCP(Stream):
+    """A TCP socket. It is made on first use, or at once if a `family` is given."""
+
+    def __init__(self, Loop loop, int family=0):
+        require_ip_family(family)
+        cdef uv_tcp_t* raw = <uv_tcp_t*>self.allocate(loop, sizeof(uv_tcp_t))
+        self.opened(loop.api.uv_tcp_init_ex(loop.raw, raw, family))
+
+    cdef int open_raw(self, int fd) noexcept:
+        return self.loop.api.uv_tcp_open(<uv_tcp_t*>self.raw, fd)
+
+    cdef int require_acceptable(self, IOHandle client) except -1:
+        if not isinstance(client, TCP):
+            raise TypeError(f"a TCP connection needs a TCP handle, not {type(client).__name__}")
+        return 0
+
+    def open(self, socket):
+        """Use a duplicate of an existing socket. The original stays the caller's to close."""
+        self.open_duplicate(socket, ("tcp",))
+
+    def bind(self, address, *, bint ipv6only=False, bint reuseport=False):
+        """Bind to an address. One that is in use raises here, and not at `listen`."""
+        cdef Address parsed
+        cdef int size = sizeof(Address)
+        self.check()
+        parse_address(self.loop.api, address, &parsed)
+        if reuseport:
+            require_libuv(self.loop, 49, "reuseport")
+        self.check()
+        cdef unsigned int flags = ipv6only * UV_TCP_IPV6ONLY | reuseport * UV_TCP_REUSEPORT
+        self.loop.checked(self.loop.api.uv_tcp_bind(<uv_tcp_t*>self.raw, &parsed.any, flags))
+        # libuv holds EADDRINUSE back for the next call.
+        self.loop.checked(self.loop.api.uv_tcp_getsockname(<uv_tcp_t*>self.raw, &parsed.any, &size))
+
+    def connect(self, address, callback):
+        """Connect to a numeric address; then `callback(handle, error)`."""
+        cdef Address parsed
+        require_callable(callback)
+        self.check()
+        parse_address(self.loop.api, address, &parsed)
+        cdef IORequest request = new_io_request(self, "connect", callback)
+        self.check_for_connect()
+        self.connect_started(
+            request,
+            self.loop.api.uv_tcp_connect(
+                &request.memory.connect, <uv_tcp_t*>self.raw, &parsed.any, on_connect
+            ),
+        )
+
+    def getsockname(self):
+        """The local address."""
+        cdef Address name
+        cdef int size = sizeof(Address)
+        self.check()
+        self.loop.checked(self.loop.api.uv_tcp_getsockname(<uv_tcp_t*>self.raw, &name.any, &size))
+        return address_tuple(self.loop.api, &name.any)
+
+    def getpeername(self):
+        """The peer's address."""
+        cdef Address name
+        cdef int size = sizeof(Address)
+        self.check()
+        self.loop.checked(self.loop.api.uv_tcp_getpeername(<uv_tcp_t*>self.raw, &name.any, &size))
+        return address_tuple(self.loop.api, &name.any)
+
+    def nodelay(self, bint enable):
+        """Switch Nagle's algorithm off, or on again."""
+        self.check()
+        self.loop.checked(self.loop.api.uv_tcp_nodelay(<uv_tcp_t*>self.raw, enable))
+
+    def keepalive(self, bint enable, delay=60):
+        """Probe the peer after `delay` idle seconds. Before there is a socket, libuv uses 60."""
+        cdef unsigned int seconds = in_range(delay, 1, 32767, "delay") if enable else 0
+        self.check()
+        self.loop.checked(self.loop.api.uv_tcp_keepalive(<uv_tcp_t*>self.raw, enable, seconds))
+
+    def close_reset(self, callback=None):
+        """Like `close`, but the peer sees a reset in place of an orderly end."""
+        if callback is not None:
+            require_callable(callback)
+        self.check()
+        self.loop.checked(reset_on_close(self))  # all that uv_tcp_close_reset adds to uv_close
+        Handle.close(self, callback)

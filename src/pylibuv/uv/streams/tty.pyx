@@ -1,0 +1,66 @@
+# Terminals.
+import atexit
+from enum import IntEnum
+
+from cpython.object cimport PyObject_AsFileDescriptor
+
+from pylibuv.uv._libuv cimport (
+    UV_TTY_MODE_IO,
+    UV_TTY_MODE_NORMAL,
+    UV_TTY_MODE_RAW,
+    uv_tty_mode_t,
+    uv_tty_t,
+)
+
+# From platform.pyx: open_terminal
+# From streams/descriptor.pyx: require_kind
+# From streams/stream.pyx: Stream
+
+
+class TTYMode(IntEnum):
+    """How a terminal treats its input and output."""
+
+    NORMAL = UV_TTY_MODE_NORMAL
+    RAW = UV_TTY_MODE_RAW
+    IO = UV_TTY_MODE_IO
+
+
+TTYMode.__module__ = "pylibuv.uv"
+cdef set changed_terminals = set()
+
+
+cdef class TTY(Stream):
+    """A terminal. The descriptor stays the caller's, in its blocking mode."""
+
+    def __init__(self, Loop loop not None, file):
+        cdef int original = PyObject_AsFileDescriptor(file)
+        loop.check()
+        require_kind(loop.api, original, ("tty",), "TTY")
+        open_terminal(self, loop, original)
+
+    cdef int shut(self) except -1:
+        changed_terminals.discard(self)
+        self.loop.api.uv_tty_set_mode(<uv_tty_t*>self.raw, UV_TTY_MODE_NORMAL)
+        return Stream.shut(self)
+
+    def set_mode(self, mode):
+        """Set a `TTYMode`. Closing the handle, or the end of the program, undoes it."""
+        cdef uv_tty_mode_t raw_mode = TTYMode(mode)
+        self.check()
+        self.loop.checked(self.loop.api.uv_tty_set_mode(<uv_tty_t*>self.raw, raw_mode))
+        changed_terminals.add(self)
+
+    def get_winsize(self):
+        """(columns, rows)."""
+        cdef int columns = 0, rows = 0
+        self.check()
+        self.loop.checked(self.loop.api.uv_tty_get_winsize(<uv_tty_t*>self.raw, &columns, &rows))
+        return columns, rows
+
+
+@atexit.register
+def _reset_terminals():
+    cdef TTY terminal
+    for terminal in tuple(changed_terminals):
+        if terminal.is_open and not terminal.loop.inherited():
+            terminal.loop.api.uv_tty_set_mode(<uv_tty_t*>terminal.raw, UV_TTY_MODE_NORMAL)

@@ -1,0 +1,19 @@
+"""Checks the parts of each extension, and prints what is wrong."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from .checks import check_extension, check_owners
+
+parser = argparse.ArgumentParser(prog="python -m tools.parts", description=__doc__)
+parser.add_argument("package", type=Path, nargs="?", default=Path("src/pylibuv"))
+parser.add_argument("--fix", action="store_true", help="bring the `# From` lines up to date")
+options = parser.parse_args()
+
+entries = sorted(options.package.glob("*/_*.pyx"))
+if not entries:
+    parser.error(f"{options.package} has no extensions")
+faults = [fault for entry in entries for fault in check_extension(entry, options.fix)]
+faults += check_owners(options.package)
+sys.exit("\n".join(dict.fromkeys(faults)) or None)
