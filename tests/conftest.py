@@ -1,16 +1,26 @@
+import gc
 import os
 import signal
-import warnings
 
 import pytest
 
 from pylibuv import uv
+from support.handles import close_owned
 
 
 @pytest.fixture(scope="session", autouse=True)
 def ctrl_c_as_in_a_terminal():
     """A shell's `&` starts us with SIGINT ignored, and our children would inherit that."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def nothing_left_open():
+    """Collects garbage, since only then does a loop, transport or file warn that it is open."""
+    gc.collect()
+    gc.freeze()  # so that the next collections look only at what this test makes
+    yield
+    gc.collect()
 
 
 @pytest.fixture(params=[*uv.BUNDLED_VERSIONS, pytest.param("by-path", marks=pytest.mark.live)])
@@ -21,9 +31,8 @@ def libuv(request):
 
 @pytest.fixture
 def loop(libuv):
-    """A `uv.Loop` on each libuv. Handles that a test leaves open are closed with it."""
+    """A `uv.Loop` on each libuv. A handle that is neither closed nor `owned` fails the test."""
     loop = uv.Loop(libuv=libuv)
     yield loop
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ResourceWarning)
-        loop.close()
+    close_owned(loop)
+    loop.close()  # its ResourceWarning is an error, by the settings in pyproject.toml

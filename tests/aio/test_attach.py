@@ -11,6 +11,7 @@ import pytest
 
 from pylibuv import aio, node, uv
 from support.connections import connect, turns
+from support.handles import owned
 
 
 @pytest.fixture
@@ -127,7 +128,7 @@ def test_detaching_unwinds_the_tasks_and_leaves_the_host_as_it_was(loop, from_ca
             await turns()
             unwound.append("task")
 
-    hooks, unwound, timer = sys.get_asyncgen_hooks(), [], uv.Timer(loop)
+    hooks, unwound, timer = sys.get_asyncgen_hooks(), [], owned(uv.Timer(loop))
     attached = aio.attach(loop)
     generator = numbers()
     task = asyncio.create_task(wait())

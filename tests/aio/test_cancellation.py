@@ -25,10 +25,6 @@ from support.connections import (
     until,
 )
 
-pytestmark = pytest.mark.filterwarnings(
-    "error::ResourceWarning", "error::pytest.PytestUnraisableExceptionWarning"
-)
-
 
 @pytest.fixture(autouse=True)
 def no_garbage_of_other_tests():

@@ -7,6 +7,7 @@ import pytest
 import pylibuv
 from pylibuv import node, uv
 from support.connections import connect, turns
+from support.handles import close_owned, owned
 
 TURNS = 3000
 
@@ -16,6 +17,7 @@ def counted_loop(reported):
     """libuv counts its polls from 1.45 on."""
     with asyncio.Runner(loop_factory=lambda: pylibuv.Loop("1.50"), debug=False) as runner:
         yield runner.get_loop()
+        close_owned(runner.get_loop().uv)
 
 
 def polls_in_a_busy_spell(loop, each_turn=int, prepare=int):
@@ -50,11 +52,10 @@ def test_a_share_ends_after_fifty_microseconds(counted_loop):
         lambda loop: loop.set_debug(True),
         lambda loop: loop.uv.pointer,
         lambda loop: node.set_timeout(int, 1_000_000),
-        lambda loop: uv.Timer(loop.uv).start(id, 1_000_000),
+        lambda loop: owned(uv.Timer(loop.uv)).start(id, 1_000_000),
     ],
     ids=["switch", "debug", "C code", "Node timer", "uv handle"],
 )
-@pytest.mark.filterwarnings("ignore:the loop was closed with:ResourceWarning")
 def test_no_poll_is_shared_when_there_is_a_reason(counted_loop, reason):
     assert polls_in_a_busy_spell(counted_loop, prepare=lambda: reason(counted_loop)) >= TURNS
 

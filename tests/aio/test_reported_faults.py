@@ -15,10 +15,10 @@ IO_CASES = sorted(Path(__file__).with_name("io_cases").glob("*.py"))
 
 
 def check(case, module, **environment):
-    done = subprocess.run(
-        [sys.executable, case, module], env=os.environ | environment, capture_output=True, text=True
-    )
+    command = [sys.executable, "-W", "always::ResourceWarning", case, module]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+    assert "ResourceWarning" not in done.stderr
 
 
 @pytest.mark.parametrize("case", CASES + IO_CASES, ids=lambda path: path.stem)

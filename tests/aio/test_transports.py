@@ -10,6 +10,7 @@ import random
 import resource
 import socket
 import sys
+import warnings
 import weakref
 
 import pytest
@@ -86,8 +87,9 @@ async def test_an_accepted_socket_is_set_up_as_asyncio_does(any_loop):
         await protocol.lost
 
 
-@pytest.mark.filterwarnings("ignore::ResourceWarning")
 async def test_a_failing_factory_costs_that_connection_only(any_loop):
+    if isinstance(any_loop, asyncio.SelectorEventLoop):  # it leaves that socket to the collector
+        warnings.filterwarnings("ignore", "unclosed <socket", ResourceWarning)
     protocols = [Recorder()]
     factories = [protocols.pop, lambda: 1 / 0]
     protocol = protocols[0]

@@ -11,6 +11,7 @@ import pytest
 
 from pylibuv import aio, node, uv
 from pylibuv.embed import Guest
+from support.handles import owned
 
 
 @pytest.fixture
@@ -48,7 +49,7 @@ def test_an_empty_loop_lets_the_host_sleep(guest):
 
 
 def test_a_new_timer_wakes_the_host(guest):
-    uv.Timer(guest.loop).start(print, 60_000)
+    owned(uv.Timer(guest.loop)).start(print, 60_000)
     assert readable(guest)
     assert guest.step()
     assert not readable(guest)
@@ -56,7 +57,7 @@ def test_a_new_timer_wakes_the_host(guest):
 
 
 def test_the_timeout_counts_from_now(guest):
-    uv.Timer(guest.loop).start(print, 60_000)
+    owned(uv.Timer(guest.loop)).start(print, 60_000)
     settle(guest)
     time.sleep(0.02)
     assert guest.backend_timeout <= 59_985
@@ -147,7 +148,7 @@ def test_using_a_transport_between_steps_wakes_the_host(guest, aloop):
 
 def test_unrefd_handles_work_and_do_not_make_the_host_spin(guest):
     seen = []
-    wake = uv.Async(guest.loop, seen.append)
+    wake = owned(uv.Async(guest.loop, seen.append))
     wake.unref()
     settle(guest)
     wake.send()
@@ -193,7 +194,7 @@ def test_a_callback_may_close_the_guest(guest):
 def test_closing_one_guest_leaves_another(guest):
     Guest(guest.loop).close()
     settle(guest)
-    uv.Timer(guest.loop).start(print, 60_000)
+    owned(uv.Timer(guest.loop)).start(print, 60_000)
     assert readable(guest)
 
 

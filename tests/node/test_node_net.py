@@ -115,7 +115,11 @@ def test_each_address_of_a_name_is_tried_in_turn(loop, monkeypatch):
         ports = []
 
         def main():
-            client = net.connect(1, "localhost", lambda: ports.append(client.remote_port)).unref()
+            def on_connect():
+                ports.append(client.remote_port)
+                client.destroy()
+
+            client = net.connect(1, "localhost", on_connect).unref()
 
         node.run(main, loop=loop)
         assert ports == [accepting.getsockname()[1]]
@@ -141,6 +145,7 @@ def test_an_unrefd_server_lets_the_program_end_and_a_closed_one_never_binds(loop
 
     node.run(main, loop=loop)
     assert [server.listening for server in servers] == [True, False]
+    servers[0].close()
 
 
 def test_an_error_names_the_address_and_with_no_listener_ends_the_program(loop):

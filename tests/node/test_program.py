@@ -9,6 +9,7 @@ import pytest
 
 from pylibuv import node, uv
 from support.child import output_of, run_python
+from support.handles import owned
 
 
 def fail(*_):
@@ -85,7 +86,7 @@ def test_an_exception_of_a_plain_handle_reaches_the_listener(loop):
 
     def main():
         node.process.on("uncaught_exception", lambda error: seen.append(type(error)))
-        uv.Timer(node.current_loop()).start(fail, 0)
+        owned(uv.Timer(node.current_loop())).start(fail, 0)
 
     node.run(main, loop=loop)
     assert seen == [KeyError]

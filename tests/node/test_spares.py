@@ -34,6 +34,9 @@ def burst(make):
 @pytest.mark.unsanitized
 @each_maker
 def test_the_memory_of_a_burst_is_back_when_the_program_ends(loop, make):
+    # Python keeps 2,000 freed tuples of each size, so those lists must be full before we count.
+    tuples = [(None,) * size for size in range(1, 5) for _ in range(2000)]
+    del tuples
     before = sys.getallocatedblocks()
     node.run(lambda: burst(make), loop=loop)
     assert sys.getallocatedblocks() - before < BURST / 10

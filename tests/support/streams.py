@@ -4,6 +4,7 @@ import os
 import socket
 
 from pylibuv import uv
+from support.handles import owned
 
 LOOPBACK = ("127.0.0.1", 0)
 
@@ -33,7 +34,7 @@ def outcome(function, loop, *args, **options):
 def tcp_and_socket(loop):
     """A connected `uv.TCP`, and a blocking socket at the other end."""
     with socket.create_server(LOOPBACK) as server:
-        tcp, errors = uv.TCP(loop), []
+        tcp, errors = owned(uv.TCP(loop)), []
         tcp.connect(server.getsockname(), recorder(errors))
         run_until(loop, lambda: errors)
         assert errors == [None]
@@ -41,7 +42,7 @@ def tcp_and_socket(loop):
 
 
 def pipe_pair(loop, ipc=False):
-    pipes = uv.Pipe(loop, ipc), uv.Pipe(loop, ipc)
+    pipes = owned(uv.Pipe(loop, ipc)), owned(uv.Pipe(loop, ipc))
     for pipe, end in zip(pipes, socket.socketpair(), strict=True):
         with end:
             pipe.open(end)

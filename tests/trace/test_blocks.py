@@ -17,6 +17,7 @@ import pylibuv
 from pylibuv import trace, uv
 from pylibuv.trace import _narrator
 from support.command import run
+from support.handles import owned
 
 has_gil = pytest.mark.skipif(
     not getattr(sys, "_is_gil_enabled", lambda: True)(), reason="this Python has no GIL to hold"
@@ -91,7 +92,7 @@ def test_blocks_are_not_lost_while_the_listener_is_busy(loop):
 
     blocks, finished, lengths = queue.Queue(), threading.Event(), []
     with trace.warn_blocked(90, loop, on_block=listen):
-        uv.Timer(loop).start(stall, 1)
+        owned(uv.Timer(loop)).start(stall, 1)
         loop.run()
         finished.set()
     assert sum(block.length for block in blocks.queue) >= sum(lengths) * 1000

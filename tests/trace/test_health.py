@@ -11,11 +11,12 @@ import pylibuv
 from pylibuv import node, trace, uv
 from support.child import run_python
 from support.command import run, start, write
+from support.handles import owned
 
 
 def test_a_block_shows_in_delay_and_utilisation(loop):
-    uv.Timer(loop).start(lambda _: time.sleep(0.1), 100)
-    uv.Timer(loop)
+    owned(uv.Timer(loop)).start(lambda _: time.sleep(0.1), 100)
+    owned(uv.Timer(loop))
     with trace.monitor(loop) as monitor:
         began = time.monotonic()
         loop.run()
@@ -29,7 +30,7 @@ def test_a_block_shows_in_delay_and_utilisation(loop):
 
 
 def test_time_between_runs_is_left_out_and_reset_starts_again(loop):
-    uv.Idle(loop).start(lambda _: None)
+    owned(uv.Idle(loop)).start(lambda _: None)
     with trace.monitor(loop) as monitor:
         inside = 0
         for _ in range(5):
@@ -47,8 +48,8 @@ def test_time_between_runs_is_left_out_and_reset_starts_again(loop):
 
 def test_a_wait_stays_idle_when_a_signal_interrupts_it(loop):
     earlier = signal.signal(signal.SIGUSR1, lambda *_: timer.stop())
-    uv.Prepare(loop).start(uv.Prepare.stop)  # older than the monitor, so it runs after it
-    timer = uv.Timer(loop)
+    owned(uv.Prepare(loop)).start(uv.Prepare.stop)  # older than the monitor, so it runs after it
+    timer = owned(uv.Timer(loop))
     timer.start(print, 100_000)
     sender = threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1])
     try:
@@ -86,7 +87,7 @@ def test_a_forked_child_leaves_its_parent_s_watchers_alone():
 def test_a_monitor_neither_keeps_the_loop_alive_nor_wakes_it(loop):
     with trace.monitor(loop) as monitor, trace.warn_blocked(10_000, loop):
         assert not loop.alive
-        uv.Timer(loop).start(lambda _: None, 100)
+        owned(uv.Timer(loop)).start(lambda _: None, 100)
         loop.run()
     assert monitor.read().turns <= 4
 
@@ -120,7 +121,7 @@ def on_timer(*_):
 
 def test_what_keeps_a_thin_loop_alive(loop):
     loop.track_origins = True
-    timer, unrefd, _stopped = uv.Timer(loop), uv.Timer(loop), uv.Timer(loop)
+    timer, unrefd, _stopped = owned(uv.Timer(loop)), owned(uv.Timer(loop)), owned(uv.Timer(loop))
     timer.start(on_timer, 5000)
     unrefd.start(print, 5000)
     unrefd.unref()
@@ -171,7 +172,7 @@ def test_the_blocking_line_is_named_once(loop):
 
     reports = Reports()
     with trace.warn_blocked(300, loop, report=reports):
-        uv.Timer(loop).start(slow, 400)
+        owned(uv.Timer(loop)).start(slow, 400)
         loop.run()
         while len(reports) < 2:
             time.sleep(0.01)

@@ -6,13 +6,13 @@ import socket
 import sys
 import threading
 import time
-import warnings
 import weakref
 
 import pytest
 
 import pylibuv
 from pylibuv import node, trace, uv
+from support.handles import owned
 
 
 def first(*_):
@@ -32,7 +32,7 @@ def places(recorded):
 
 
 def keep_turning(loop):
-    idle = uv.Idle(loop)
+    idle = owned(uv.Idle(loop))
     idle.start(first)
     idle.unref()
 
@@ -46,10 +46,10 @@ def test_each_phase_of_a_turn(loop):
     with ours, theirs, trace.record(loop) as recorded:
         theirs.send(b"x")
         for kind in uv.Idle, uv.Prepare:
-            kind(loop).start(first)
+            owned(kind(loop)).start(first)
         uv.Check(loop).start(lambda check: check.close(first))
         uv.Poll(loop, ours).start(uv.READABLE, lambda poll, *_: poll.close())
-        uv.Timer(loop).start(first, 0)
+        owned(uv.Timer(loop)).start(first, 0)
         loop.run(uv.RunMode.ONCE)
     body = [(1, phase, phase) for phase in ("idle", "prepare", "poll", "check", "close")]
     timers = [(1, "timers", "timer")]
@@ -64,11 +64,11 @@ def test_each_phase_of_a_turn(loop):
 def test_a_timer_between_two_turns_belongs_to_the_one_that_libuv_gives_it(loop):
     def start_timer(check):
         check.stop()
-        uv.Timer(loop).start(first, 0)
+        owned(uv.Timer(loop)).start(first, 0)
 
     with trace.record(loop) as recorded:
         keep_turning(loop)
-        uv.Check(loop).start(start_timer)
+        owned(uv.Check(loop)).start(start_timer)
         loop.run()
     assert (2 if is_old(loop) else 1, "timers", "timer") in places(recorded)
 
@@ -104,9 +104,9 @@ def test_where_a_write_reports(loop, written_from, closes, phase):
 
     ours, theirs = socket.socketpair()
     with ours, theirs, trace.record(loop) as recorded:
-        stream = uv.Pipe(loop)
+        stream = owned(uv.Pipe(loop))
         stream.open(ours.fileno())
-        written_from(loop).start(write)
+        owned(written_from(loop)).start(write)
         keep_turning(loop)
         loop.run()
     assert [call.phase for call in recorded.callbacks if call.kind == "write"] == [phase]
@@ -161,7 +161,7 @@ def test_origins_times_and_output(loop, capsys):
     log.addHandler(logging.StreamHandler(sys.stderr))
     with trace.record(loop) as recorded:
         origin = next_line()
-        uv.Timer(loop).start(slow, 10)
+        owned(uv.Timer(loop)).start(slow, 10)
         loop.run()
     print("not recorded")
     (call,) = recorded.callbacks
@@ -269,14 +269,13 @@ def test_names_need_none_of_the_program_s_code(loop):
     method = Guarded.method.__get__(Guarded())
     with trace.record(loop) as recorded:
         for callback in Guarded(), method, functools.partial(first, 1), [].append, uv.Timer.stop:
-            uv.Timer(loop).start(callback, 0)
+            owned(uv.Timer(loop)).start(callback, 0)
         loop.run()
     assert recorded.names() == ["Guarded", "Guarded.method", "first", "list.append", "Timer.stop"]
 
 
 def test_recording_keeps_no_callback_and_no_loop_alive():
-    with trace.record() as recorded, warnings.catch_warnings():
-        warnings.simplefilter("ignore", ResourceWarning)
+    with trace.record() as recorded, pytest.warns(ResourceWarning, match="unclosed uv.Loop"):
         loop = uv.Loop()
         callback = functools.partial(first)
         uv.Timer(loop).close(callback)
@@ -293,14 +292,14 @@ def test_the_loop_is_as_before_once_the_block_ends(loop):
     with trace.record(loop) as recorded:
         loop.walk(pytest.fail)
     assert not loop.alive
-    uv.Timer(loop).start(first, 0)
+    owned(uv.Timer(loop)).start(first, 0)
     loop.run()
     assert recorded.callbacks == []
 
 
 def test_recordings_overlap_and_end_in_any_order(loop):
     def run(callback):
-        uv.Timer(loop).start(callback, 0)
+        owned(uv.Timer(loop)).start(callback, 0)
         loop.run()
 
     earlier = trace.record(loop)
@@ -322,7 +321,7 @@ def test_a_long_run_keeps_a_window(loop, capsys):
             idle.stop()
 
     with trace.record(loop, limit=10) as recorded:
-        uv.Idle(loop).start(count)
+        owned(uv.Idle(loop)).start(count)
         loop.run()
     assert recorded.dropped == 990
     assert [(call.number, call.output) for call in recorded.callbacks] == [
@@ -350,7 +349,7 @@ def test_loops_on_several_threads_keep_their_own_output(capsys):
 
 def test_an_exception_is_marked(loop):
     with pytest.raises(ZeroDivisionError), trace.record(loop) as recorded:
-        uv.Timer(loop).start(lambda _: 1 / 0, 0)
+        owned(uv.Timer(loop)).start(lambda _: 1 / 0, 0)
         loop.run()
     assert [call.raised for call in recorded.callbacks] == [True]
 
@@ -361,7 +360,7 @@ def test_the_program_s_text_does_not_act_on_the_terminal(loop, capsys):
 
     callback.__qualname__ = "\x1b]0;title\x07"
     with trace.record(loop) as recorded:
-        uv.Timer(loop).start(callback, 0)
+        owned(uv.Timer(loop)).start(callback, 0)
         loop.run()
     table = recorded.format()
     assert all(line.isprintable() for line in table.split("\n"))

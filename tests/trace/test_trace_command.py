@@ -3,7 +3,6 @@
 import os
 import pty
 import resource
-import runpy
 import signal
 import subprocess
 
@@ -11,6 +10,7 @@ import pytest
 
 from pylibuv import trace
 from support.command import COMMAND, EXAMPLES, ROOT, run, start, write
+from support.handles import run_scenario
 
 NODE_CASES = ROOT / "tests/node/cases"
 THIN_SCENARIOS = [
@@ -251,11 +251,10 @@ def test_tracing_changes_no_order_that_node_keeps(script, tmp_path):
     assert "".join(write.text for write in writes if write.stream == "stdout") == done.stdout
 
 
-@pytest.mark.filterwarnings("ignore::ResourceWarning")
 @pytest.mark.parametrize("script", THIN_SCENARIOS, ids=lambda path: path.stem)
 def test_tracing_changes_no_order_of_libuv_s(script, libuv, monkeypatch, capsys):
     def printed():
-        runpy.run_path(str(script))["loop"].close()
+        run_scenario(script)
         return capsys.readouterr().out
 
     monkeypatch.setenv("PYLIBUV_LIBUV", libuv)

@@ -3,13 +3,14 @@ import threading
 import pytest
 
 from pylibuv import uv
+from support.handles import owned
 
 
 def test_another_thread_runs_while_the_loop_waits_and_wakes_it(loop):
     called_on = []
     wake = uv.Async(loop, lambda wake: (called_on.append(threading.get_ident()), wake.close()))
     sender = threading.Timer(0.02, wake.send)
-    uv.Timer(loop).start(lambda timer: sender.start(), 0)
+    owned(uv.Timer(loop)).start(lambda timer: sender.start(), 0)
     loop.run()
     sender.join()
     assert called_on == [threading.get_ident()]
@@ -17,12 +18,12 @@ def test_another_thread_runs_while_the_loop_waits_and_wakes_it(loop):
 
 def test_a_stopped_handle_ignores_sends(loop):
     calls = []
-    wake = uv.Async(loop, calls.append)
+    wake = owned(uv.Async(loop, calls.append))
     assert (wake.active, loop.alive) == (True, True)
     wake.stop()
     wake.send()
     assert (wake.active, loop.alive) == (False, False)
-    uv.Timer(loop).start(lambda timer: None, 2)
+    owned(uv.Timer(loop)).start(lambda timer: None, 2)
     assert (loop.run(), calls) == (False, [])
 
 

@@ -3,12 +3,13 @@ import os
 import pytest
 
 from pylibuv import uv
+from support.handles import owned
 from support.streams import recorder, run_until
 
 
 @pytest.mark.parametrize(("kind", "name"), [(str, "new"), (os.fsencode, b"new")])
 def test_a_folders_events_name_the_entry(loop, tmp_path, kind, name):
-    watcher, events = uv.FSEvent(loop), []
+    watcher, events = owned(uv.FSEvent(loop)), []
     watcher.start(recorder(events), kind(tmp_path))
     assert watcher.path == kind(tmp_path)
     (tmp_path / "new").write_text("x")
@@ -20,7 +21,7 @@ def test_a_new_start_moves_the_watch_and_stop_ends_it(loop, tmp_path):
     first, second = tmp_path / "first", tmp_path / "second"
     first.touch()
     second.touch()
-    watcher, names = uv.FSEvent(loop), []
+    watcher, names = owned(uv.FSEvent(loop)), []
     watcher.start(pytest.fail, first)
     watcher.start(lambda watcher, name, *rest: (names.append(name), watcher.stop()), second)
     first.write_text("x")
@@ -31,13 +32,13 @@ def test_a_new_start_moves_the_watch_and_stop_ends_it(loop, tmp_path):
 
 def test_a_missing_path_cannot_be_watched_by_event(loop, tmp_path):
     with pytest.raises(FileNotFoundError, match="missing"):
-        uv.FSEvent(loop).start(print, tmp_path / "missing")
+        owned(uv.FSEvent(loop)).start(print, tmp_path / "missing")
     assert not loop.alive
 
 
 def test_polling_sees_a_file_come_change_and_go(loop, tmp_path):
     path, draft, calls = tmp_path / "file", tmp_path / "draft", []
-    watcher = uv.FSPoll(loop)
+    watcher = owned(uv.FSPoll(loop))
     watcher.start(recorder(calls), path, 1)
     run_until(loop, lambda: calls)
     for count, text in enumerate(["a", "abc"], 2):

@@ -6,6 +6,7 @@ import weakref
 import pytest
 
 from pylibuv import uv
+from support.handles import owned
 
 
 def ignore(*arguments):
@@ -18,11 +19,14 @@ def startable(request, loop):
     kind = getattr(uv, request.param)
     reader, writer = os.pipe()
     if kind is uv.Poll:
-        yield kind(loop, writer), lambda handle, callback: handle.start(uv.WRITABLE, callback)
+        yield (
+            owned(kind(loop, writer)),
+            lambda handle, callback: handle.start(uv.WRITABLE, callback),
+        )
     elif kind is uv.Timer:
-        yield kind(loop), lambda handle, callback: handle.start(callback, 0)
+        yield owned(kind(loop)), lambda handle, callback: handle.start(callback, 0)
     else:
-        yield kind(loop), lambda handle, callback: handle.start(callback)
+        yield owned(kind(loop)), lambda handle, callback: handle.start(callback)
     os.close(reader)
     os.close(writer)
 
@@ -106,7 +110,7 @@ def test_the_loop_holds_a_handle_until_it_is_closed(loop):
 
 def test_a_handle_is_opened_once(loop):
     with pytest.raises(RuntimeError, match="already opened"):
-        uv.Timer(loop).__init__(loop)
+        owned(uv.Timer(loop)).__init__(loop)
 
 
 def test_a_handle_that_was_never_opened_is_closed():
@@ -129,6 +133,6 @@ def test_the_bases_cannot_be_made(base):
 
 
 def test_origins_are_tracked_on_request(loop):
-    assert uv.Timer(loop).origin is None
+    assert owned(uv.Timer(loop)).origin is None
     loop.track_origins = True
-    assert uv.Timer(loop).origin == (__file__, inspect.currentframe().f_lineno)
+    assert owned(uv.Timer(loop)).origin == (__file__, inspect.currentframe().f_lineno)

@@ -1,15 +1,16 @@
+import contextlib
 import errno
 import gc
 import os
 import sys
 import time
-import warnings
 import weakref
 
 import pytest
 
 from pylibuv import uv
 from support.child import output_of
+from support.handles import close_owned, owned
 
 
 def raising(error):
@@ -62,13 +63,13 @@ def test_an_unknown_mode_is_refused(loop, mode):
 
 
 def test_run_inside_a_callback_is_refused(loop):
-    uv.Timer(loop).start(lambda timer: loop.run(), 0)
+    owned(uv.Timer(loop)).start(lambda timer: loop.run(), 0)
     with pytest.raises(RuntimeError, match="while it is running"):
         loop.run()
 
 
 def test_close_inside_a_callback_is_refused(loop):
-    uv.Timer(loop).start(lambda timer: loop.close(), 0)
+    owned(uv.Timer(loop)).start(lambda timer: loop.close(), 0)
     with pytest.raises(RuntimeError, match="while it is running"):
         loop.run()
     assert not loop.closed
@@ -79,27 +80,28 @@ def test_loops_nest_only_so_deep(libuv):
 
     def nest(depth):
         depths.append(depth)
-        with uv.Loop(libuv) as inner:
-            uv.Timer(inner).start(lambda timer: (timer.close(), nest(depth + 1)), 0)
-            inner.run()
+        inner = loops.enter_context(uv.Loop(libuv))
+        loops.callback(close_owned, inner)
+        owned(uv.Timer(inner)).start(lambda timer: nest(depth + 1), 0)
+        inner.run()
 
-    with pytest.raises(RecursionError, match="inside one another"):
-        with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+    with contextlib.ExitStack() as loops:
+        with pytest.raises(RecursionError, match="inside one another"):
             nest(0)
     assert max(depths) == 32
 
 
 def test_running_is_true_only_inside_a_run(loop):
     seen = []
-    uv.Timer(loop).start(lambda timer: seen.append(loop.running), 0)
+    owned(uv.Timer(loop)).start(lambda timer: seen.append(loop.running), 0)
     loop.run()
     assert (seen, loop.running) == ([True], False)
 
 
 def test_an_exception_stops_the_loop_and_the_next_run_goes_on(loop):
     log, error = [], ValueError("first")
-    uv.Timer(loop).start(raising(error), 0)
-    later = uv.Timer(loop)
+    owned(uv.Timer(loop)).start(raising(error), 0)
+    later = owned(uv.Timer(loop))
     later.start(log.append, 3_600_000)
     with pytest.raises(ValueError) as caught:
         loop.run()
@@ -109,8 +111,8 @@ def test_an_exception_stops_the_loop_and_the_next_run_goes_on(loop):
 
 
 def test_no_exception_of_one_iteration_is_lost(loop):
-    uv.Timer(loop).start(raising(KeyError()), 0)
-    uv.Timer(loop).start(raising(IndexError()), 0)
+    owned(uv.Timer(loop)).start(raising(KeyError()), 0)
+    owned(uv.Timer(loop)).start(raising(IndexError()), 0)
     for expected in (KeyError, IndexError):
         with pytest.raises(expected):
             loop.run()
@@ -133,7 +135,7 @@ def test_an_exception_ends_a_chain_of_zero_timers(loop):
         timer.start(restart, 0)
         raise KeyError
 
-    uv.Timer(loop).start(restart, 0)
+    owned(uv.Timer(loop)).start(restart, 0)
     with pytest.raises(KeyError):
         loop.run()
 
@@ -141,14 +143,14 @@ def test_an_exception_ends_a_chain_of_zero_timers(loop):
 def test_the_exception_handler_keeps_the_loop_going(loop):
     log, error = [], ValueError()
     loop.exception_handler = log.append
-    uv.Timer(loop).start(raising(error), 0)
-    uv.Timer(loop).start(lambda timer: log.append("later"), 2)
+    owned(uv.Timer(loop)).start(raising(error), 0)
+    owned(uv.Timer(loop)).start(lambda timer: log.append("later"), 2)
     assert (loop.run(), log) == (False, [error, "later"])
 
 
 def test_an_exception_of_the_handler_comes_out_with_its_cause(loop):
     loop.exception_handler = raising(KeyError())
-    uv.Timer(loop).start(raising(ValueError()), 0)
+    owned(uv.Timer(loop)).start(raising(ValueError()), 0)
     with pytest.raises(KeyError) as caught:
         loop.run()
     assert isinstance(caught.value.__context__, ValueError)
@@ -158,7 +160,7 @@ def test_an_exception_of_the_handler_comes_out_with_its_cause(loop):
 def test_the_handler_does_not_take_an_exit(loop, kind):
     taken = []
     loop.exception_handler = taken.append
-    uv.Timer(loop).start(raising(kind()), 0)
+    owned(uv.Timer(loop)).start(raising(kind()), 0)
     with pytest.raises(kind):
         loop.run()
     assert taken == []
@@ -178,7 +180,7 @@ def test_the_clock_is_cached_until_it_is_updated(loop):
 
 
 def test_walk_gives_the_open_handles_oldest_first(loop):
-    timer, gone, check = uv.Timer(loop), uv.Idle(loop), uv.Check(loop)
+    timer, gone, check = owned(uv.Timer(loop)), uv.Idle(loop), owned(uv.Check(loop))
     gone.close()
     seen = []
     loop.walk(seen.append)
@@ -188,7 +190,7 @@ def test_walk_gives_the_open_handles_oldest_first(loop):
 def test_idle_time_counts_the_wait(loop):
     assert loop.metrics_idle_time() == 0
     loop.configure(metrics_idle_time=True)
-    timer = uv.Timer(loop)
+    timer = owned(uv.Timer(loop))
     timer.start(lambda timer: loop.metrics_idle_time() and timer.stop(), 5, repeat=5)
     loop.run()
     assert loop.metrics_idle_time() > 0
@@ -199,7 +201,7 @@ def test_metrics_name_the_version_that_they_need(loop):
         with pytest.raises(NotImplementedError, match="1.45"):
             loop.metrics_info()
         return
-    uv.Idle(loop).start(lambda idle: None)
+    owned(uv.Idle(loop)).start(lambda idle: None)
     for _ in range(3):
         loop.run(uv.RunMode.NOWAIT)
     assert loop.metrics_info().loop_count == 3

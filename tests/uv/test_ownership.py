@@ -6,6 +6,7 @@ import pytest
 
 from pylibuv import uv
 from support.child import output_of
+from support.handles import owned
 
 
 def in_thread(function):
@@ -27,14 +28,14 @@ def in_thread(function):
     ],
 )
 def test_a_running_loop_refuses_other_threads(loop, use):
-    uv.Timer(loop).start(lambda timer: in_thread(lambda: use(loop, timer)), 0)
+    owned(uv.Timer(loop)).start(lambda timer: in_thread(lambda: use(loop, timer)), 0)
     with pytest.raises(RuntimeError, match="running in another thread"):
         loop.run()
 
 
 def test_an_idle_loop_moves_to_the_thread_that_uses_it(loop):
     calls = []
-    timer = uv.Timer(loop)
+    timer = owned(uv.Timer(loop))
     timer.start(calls.append, 0)
     assert in_thread(loop.run) is False
     timer.start(calls.append, 0)
@@ -135,7 +136,7 @@ def test_another_thread_cannot_read_a_handle_while_its_loop_runs(loop, kind, nam
             in_thread(lambda: getattr(handle, name))
         timer.close()
 
-    handle = kind(loop)
+    handle = owned(kind(loop))
     uv.Timer(loop).start(read_from_another_thread, 0)
     assert not loop.run()
     assert not in_thread(lambda: getattr(handle, name))

@@ -7,6 +7,7 @@ import pytest
 
 from pylibuv import uv
 from support.child import output_of
+from support.handles import owned
 from support.streams import (
     LOOPBACK,
     open_descriptors,
@@ -29,7 +30,7 @@ def greet_through(loop, name):
         peer.write(b"hello")
         peer.close()
 
-    server, client = uv.Pipe(loop), uv.Pipe(loop)
+    server, client = owned(uv.Pipe(loop)), owned(uv.Pipe(loop))
     server.bind(name)
     server.listen(on_connection)
     client.connect(name, recorder([]))
@@ -54,7 +55,7 @@ def test_an_abstract_name_works_or_names_the_version_that_it_needs(loop):
         greet_through(loop, name)
         return
     with pytest.raises(NotImplementedError, match=r"libuv 1\.46"):
-        uv.Pipe(loop).bind(name)
+        owned(uv.Pipe(loop)).bind(name)
 
 
 @pytest.mark.parametrize(
@@ -62,18 +63,18 @@ def test_an_abstract_name_works_or_names_the_version_that_it_needs(loop):
 )
 def test_a_name_is_never_cut_short(loop, name, error):
     with pytest.raises(error):
-        uv.Pipe(loop).bind(name)
+        owned(uv.Pipe(loop)).bind(name)
     with pytest.raises(error):
-        uv.Pipe(loop).connect(name, print)
+        owned(uv.Pipe(loop)).connect(name, print)
     assert os.listdir() == []
 
 
 def test_a_missing_socket_is_reported_in_the_pending_phase(loop):
-    log, pipe = [], uv.Pipe(loop)
+    log, pipe = [], owned(uv.Pipe(loop))
     pipe.connect("missing", lambda pipe, error: log.append(type(error)))
     with pytest.raises(OSError, match="connecting"):
         pipe.connect("missing", print)
-    uv.Idle(loop).start(lambda handle: log.append("idle"))
+    owned(uv.Idle(loop)).start(lambda handle: log.append("idle"))
     loop.run(uv.RunMode.ONCE)
     assert log == [FileNotFoundError, "idle"]
 
@@ -82,7 +83,7 @@ def test_a_missing_socket_is_reported_in_the_pending_phase(loop):
 def test_what_cannot_be_polled_is_refused_at_open(loop, path):
     fd = os.open(path, os.O_RDONLY)
     with pytest.raises(ValueError, match="needs a descriptor of kind 'pipe'"):
-        uv.Pipe(loop).open(fd)
+        owned(uv.Pipe(loop)).open(fd)
     os.close(fd)
 
 
@@ -131,7 +132,7 @@ def test_a_handle_may_be_closed_while_its_write_is_still_queued(loop):
     assert read_to_end(loop, receiver).endswith(b"!")
     assert (receiver.pending_count, receiver.pending_type) == (1, "tcp")
     with pytest.raises(TypeError, match="kind 'tcp'"):
-        receiver.accept(uv.Pipe(loop))
+        receiver.accept(owned(uv.Pipe(loop)))
     receiver.accept(arrived := uv.TCP(loop))
     arrived.write(b"from the other side")
     arrived.close()
@@ -141,36 +142,36 @@ def test_a_handle_may_be_closed_while_its_write_is_still_queued(loop):
 
 def test_udp_and_pipe_handles_are_passed_in_order(loop):
     sender, receiver = pipe_pair(loop, ipc=True)
-    udp, (near, far) = uv.UDP(loop), pipe_pair(loop)
+    udp, (near, far) = owned(uv.UDP(loop)), pipe_pair(loop)
     udp.bind(LOOPBACK)
     sender.write(b"u", send_handle=udp)
     sender.write(b"p", send_handle=near)
     sender.close()
     assert read_to_end(loop, receiver) == b"up"
-    receiver.accept(same_udp := uv.UDP(loop))
-    receiver.accept(same_pipe := uv.Pipe(loop))
+    receiver.accept(same_udp := owned(uv.UDP(loop)))
+    receiver.accept(same_pipe := owned(uv.Pipe(loop)))
     assert same_udp.getsockname() == udp.getsockname()
     far.write(b"hi")
     far.close()
     assert read_to_end(loop, same_pipe) == b"hi"
     assert (receiver.pending_count, receiver.pending_type) == (0, None)
     with pytest.raises(BlockingIOError):
-        receiver.accept(uv.Pipe(loop))
+        receiver.accept(owned(uv.Pipe(loop)))
 
 
 def test_a_received_file_can_only_be_dropped_and_a_received_pipe_does_not_block(loop):
     ours, theirs = socket.socketpair()
     read_end, write_end = os.pipe()
-    receiver, reads = uv.Pipe(loop, ipc=True), []
+    receiver, reads = owned(uv.Pipe(loop, ipc=True)), []
     with ours, theirs, open(__file__, "rb") as file:
         receiver.open(ours)
         socket.send_fds(theirs, [b"x"], [file.fileno(), read_end])
         receiver.read_start(recorder(reads))
         run_until(loop, lambda: reads)
     with pytest.raises(TypeError, match="kind 'file'"):
-        receiver.accept(uv.Pipe(loop))
+        receiver.accept(owned(uv.Pipe(loop)))
     receiver.accept(None)
-    receiver.accept(uv.Pipe(loop))
+    receiver.accept(owned(uv.Pipe(loop)))
     assert not os.get_blocking(read_end)
     os.close(read_end)
     os.close(write_end)
@@ -188,14 +189,14 @@ def test_a_handle_that_cannot_be_sent_is_refused_and_nothing_leaks(loop):
     with pytest.raises(RuntimeError, match="closed"):
         sender.write(b"x", send_handle=closed)
     with pytest.raises(OSError) as raised:
-        sender.write(b"x", send_handle=uv.TCP(loop))
+        sender.write(b"x", send_handle=owned(uv.TCP(loop)))
     assert raised.value.errno == errno.EBADF
     assert not loop.run()
     assert open_descriptors() == before
 
 
 def test_a_pipe_that_would_be_unusable_does_not_connect(loop):
-    failed, bound, ends = uv.Pipe(loop), uv.Pipe(loop), []
+    failed, bound, ends = owned(uv.Pipe(loop)), owned(uv.Pipe(loop)), []
     failed.connect("server", recorder(ends))
     loop.run()
     assert [error.errno for error in ends] == [errno.ENOENT]
@@ -221,7 +222,7 @@ def test_close_removes_its_own_socket_file_after_a_chdir(loop, tmp_path):
 def test_accept_after_a_failed_read_is_refused_and_does_not_spin(loop):
     ours, theirs = socket.socketpair()
     with ours, theirs:
-        receiver = uv.Pipe(loop, ipc=True)
+        receiver = owned(uv.Pipe(loop, ipc=True))
         receiver.open(ours)
         receiver.write(b"unread, so that closing resets")
         socket.send_fds(theirs, [b"x"], [1])

@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from pylibuv import uv
+from support.handles import owned
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def pair():
 
 def watch(loop, fd, events=uv.READABLE):
     """Return a started handle and the list of its calls."""
-    poll, calls = uv.Poll(loop, fd), []
+    poll, calls = owned(uv.Poll(loop, fd)), []
     poll.start(events, lambda handle, events, error: calls.append((events, error)))
     return poll, calls
 
@@ -78,10 +79,10 @@ def test_a_closed_handle_on_a_readable_descriptor_lets_the_loop_sleep(loop, pair
     loop.run(uv.RunMode.NOWAIT)
     poll.close()
     turns = []
-    counter = uv.Check(loop)
+    counter = owned(uv.Check(loop))
     counter.start(turns.append)
     counter.unref()
-    uv.Timer(loop).start(lambda timer: None, 30)
+    owned(uv.Timer(loop)).start(lambda timer: None, 30)
     loop.run()
     assert len(turns) < 10
 

@@ -8,11 +8,12 @@ import pytest
 
 from pylibuv import uv
 from support.child import output_of
+from support.handles import owned
 from support.streams import open_descriptors, pipe_pair, read_to_end, recorder, run_until
 
 
 def shell(loop, script, ends, **options):
-    return uv.Process(loop, ["sh", "-c", script], recorder(ends), **options)
+    return owned(uv.Process(loop, ["sh", "-c", script], recorder(ends), **options))
 
 
 def wait_for_zombie(pid):
@@ -33,13 +34,13 @@ def test_the_exit_status_is_reported_and_the_child_is_reaped(loop):
 
 def test_kill_shows_as_the_terminating_signal(loop):
     ends = []
-    uv.Process(loop, ["sleep", "60"], recorder(ends)).kill()
+    owned(uv.Process(loop, ["sleep", "60"], recorder(ends))).kill()
     loop.run()
     assert ends == [(0, signal.SIGTERM)]
 
 
 def test_new_pipes_connect_to_the_child(loop):
-    source, sink, extra = uv.Pipe(loop), uv.Pipe(loop), uv.Pipe(loop)
+    source, sink, extra = owned(uv.Pipe(loop)), owned(uv.Pipe(loop)), owned(uv.Pipe(loop))
     shell(loop, "tr a-z A-Z; echo lost >&2; echo 3 >&3", [], stdio=[source, sink, None, extra])
     source.write(b"quiet")
     source.shutdown()
@@ -59,16 +60,18 @@ def test_open_streams_and_files_are_inherited(loop, tmp_path):
 
 def test_options_reach_the_child(loop, tmp_path):
     sink = uv.Pipe(loop)
-    process = uv.Process(
-        loop,
-        ["named", b"-c", 'echo "$0 $ONLY ${HOME-none}"; pwd -P; read line'],
-        file="/bin/sh",
-        env={"ONLY": "this"},
-        cwd=tmp_path,
-        stdio=[sink, out := uv.Pipe(loop)],
-        uid=os.getuid(),
-        gid=os.getgid(),
-        detached=True,
+    process = owned(
+        uv.Process(
+            loop,
+            ["named", b"-c", 'echo "$0 $ONLY ${HOME-none}"; pwd -P; read line'],
+            file="/bin/sh",
+            env={"ONLY": "this"},
+            cwd=tmp_path,
+            stdio=[sink, out := owned(uv.Pipe(loop))],
+            uid=os.getuid(),
+            gid=os.getgid(),
+            detached=True,
+        )
     )
     assert os.getsid(process.pid) == process.pid
     sink.close()
@@ -110,7 +113,7 @@ def test_bad_options_are_refused(loop, options, error):
 
 def test_a_new_pipe_serves_one_slot(loop):
     with pytest.raises(ValueError, match="only once"):
-        uv.Process(loop, ["true"], stdio=[uv.Pipe(loop)] * 2)
+        uv.Process(loop, ["true"], stdio=[owned(uv.Pipe(loop))] * 2)
 
 
 def test_the_status_of_a_subprocess_child_is_not_stolen(loop):
@@ -158,7 +161,7 @@ def test_pythons_sigchld_handler_and_the_exit_callback_both_run(loop, handler_fi
 
 def test_a_signal_handle_on_sigchld_survives_a_spawn(loop):
     heard = []
-    uv.Signal(loop).start(recorder(heard), signal.SIGCHLD)
+    owned(uv.Signal(loop)).start(recorder(heard), signal.SIGCHLD)
     shell(loop, "exit 0", ends := [])
     run_until(loop, lambda: heard and ends)
 
@@ -172,7 +175,7 @@ def test_a_child_that_someone_else_reaped_still_ends_the_wait(loop):
 
 @pytest.mark.parametrize("end", [uv.Process.stop, uv.Process.close])
 def test_a_child_that_is_let_go_is_the_callers_to_reap(loop, end):
-    process = uv.Process(loop, ["sh", "-c", "exit 4"], pytest.fail)
+    process = owned(uv.Process(loop, ["sh", "-c", "exit 4"], pytest.fail))
     end(process)
     wait_for_zombie(process.pid)
     assert not loop.run()

@@ -1,12 +1,11 @@
 """The order of libuv's phases on each side of 1.45 and 1.48, from `examples/versions/`."""
 
-import os
-import runpy
 from pathlib import Path
 
 import pytest
 
 from pylibuv import uv
+from support.handles import run_scenario
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples" / "versions"
 # What 1.44.2 prints, then 1.48 and later if that differs. True and False are results of `run`.
@@ -30,16 +29,12 @@ SCENARIOS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore::ResourceWarning")
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_order(name, libuv, monkeypatch, capsys):
     monkeypatch.setenv("PYLIBUV_LIBUV", libuv)
-    left = runpy.run_path(str(EXAMPLES / f"{name}.py"))
+    loop = run_scenario(EXAMPLES / f"{name}.py")
     printed = " ".join(capsys.readouterr().out.split())
-    left["loop"].close()
-    for end in {"read_end", "write_end"} & left.keys():
-        os.close(left[end])
-    assert printed == SCENARIOS[name][0 if left["loop"].libuv_version < (1, 45) else -1]
+    assert printed == SCENARIOS[name][0 if loop.libuv_version < (1, 45) else -1]
 
 
 def test_two_versions_take_turns_in_one_process():

@@ -7,6 +7,7 @@ import pytest
 
 from pylibuv import uv
 from support.child import output_of
+from support.handles import owned
 from support.streams import recorder, run_until
 
 USR1 = signal.SIGUSR1
@@ -25,7 +26,7 @@ def python_heard():
     [uv.Signal.stop, uv.Signal.close, lambda handle: handle.start(print, signal.SIGUSR2)],
 )
 def test_python_gets_its_handler_back_from_the_last_handle(python_heard, loop, end):
-    handles, got = [uv.Signal(loop), uv.Signal(loop)], []
+    handles, got = [owned(uv.Signal(loop)), owned(uv.Signal(loop))], []
     for handle in handles:
         handle.start(pytest.fail, USR1)
         handle.start(recorder(got), USR1)
@@ -40,7 +41,7 @@ def test_python_gets_its_handler_back_from_the_last_handle(python_heard, loop, e
 
 
 def test_a_one_shot_handle_fires_once_and_may_start_again_in_its_callback(python_heard, loop):
-    handle, got = uv.Signal(loop), []
+    handle, got = owned(uv.Signal(loop)), []
     handle.start_oneshot(lambda handle, number: handle.start_oneshot(recorder(got), number), USR1)
     for _ in range(2):
         signal.raise_signal(USR1)
@@ -51,7 +52,7 @@ def test_a_one_shot_handle_fires_once_and_may_start_again_in_its_callback(python
 
 
 def test_a_python_handler_set_meanwhile_is_the_one_that_stays(python_heard, loop):
-    first, second, got, newer = uv.Signal(loop), uv.Signal(loop), [], []
+    first, second, got, newer = owned(uv.Signal(loop)), owned(uv.Signal(loop)), [], []
     first.start(recorder(got), USR1)
     signal.signal(USR1, lambda number, frame: newer.append(number))
     first.stop()

@@ -9,6 +9,7 @@ import pytest
 
 from pylibuv import uv
 from support.child import output_of
+from support.handles import owned
 from support.streams import pipe_pair, read_to_end, recorder, run_until, tcp_and_socket
 
 MORE_THAN_THE_KERNEL_TAKES = 4 << 20
@@ -99,8 +100,8 @@ def test_a_write_that_completes_at_once_reports_in_the_next_pending_pass(loop):
     writer, _reader = pipe_pair(loop)
     log = []
     writer.write(b"x", lambda handle, error: log.append("write"))
-    uv.Idle(loop).start(lambda handle: log.append("idle"))
-    uv.Timer(loop).start(lambda handle: log.append("timer"), 0)
+    owned(uv.Idle(loop)).start(lambda handle: log.append("idle"))
+    owned(uv.Timer(loop)).start(lambda handle: log.append("timer"), 0)
     loop.run(uv.RunMode.ONCE)
     old = loop.libuv_version < (1, 45)
     assert log == (["timer", "write", "idle"] if old else ["write", "idle", "timer"])

@@ -4,11 +4,12 @@ import socket
 import pytest
 
 from pylibuv import uv
+from support.handles import owned
 from support.streams import LOOPBACK, read_to_end, recorder, run_until, tcp_and_socket
 
 
 def listening(loop, callback, address=LOOPBACK):
-    server = uv.TCP(loop)
+    server = owned(uv.TCP(loop))
     server.bind(address)
     server.listen(callback)
     return server
@@ -23,7 +24,7 @@ def accept_and_echo(server, error):
 @pytest.mark.parametrize("host", ["127.0.0.1", "::1"])
 def test_echo_with_a_write_queued_while_connecting(loop, host):
     server = listening(loop, accept_and_echo, (host, 0))
-    client = uv.TCP(loop)
+    client = owned(uv.TCP(loop))
     client.connect(server.getsockname(), lambda client, error: client.shutdown())
     client.write(b"hello")
     assert read_to_end(loop, client) == b"hello"
@@ -46,9 +47,11 @@ def test_a_refused_connection_is_reported_in_the_first_poll(loop):
     log = []
     with socket.socket() as unused:
         unused.bind(LOOPBACK)
-        uv.TCP(loop).connect(unused.getsockname(), lambda tcp, error: log.append(type(error)))
-        uv.Prepare(loop).start(lambda handle: log.append("prepare"))
-        uv.Check(loop).start(lambda handle: log.append("check"))
+        owned(uv.TCP(loop)).connect(
+            unused.getsockname(), lambda tcp, error: log.append(type(error))
+        )
+        owned(uv.Prepare(loop)).start(lambda handle: log.append("prepare"))
+        owned(uv.Check(loop)).start(lambda handle: log.append("check"))
         loop.run(uv.RunMode.ONCE)
     assert log == ["prepare", ConnectionRefusedError, "check"]
 
@@ -56,12 +59,12 @@ def test_a_refused_connection_is_reported_in_the_first_poll(loop):
 def test_an_address_in_use_fails_at_bind(loop):
     first = listening(loop, pytest.fail)
     with pytest.raises(OSError) as raised:
-        uv.TCP(loop).bind(first.getsockname())
+        owned(uv.TCP(loop)).bind(first.getsockname())
     assert raised.value.errno == errno.EADDRINUSE
 
 
 def test_reuseport_shares_a_port_or_names_the_version_that_it_needs(loop):
-    first, second = uv.TCP(loop), uv.TCP(loop)
+    first, second = owned(uv.TCP(loop)), owned(uv.TCP(loop))
     if loop.libuv_version < (1, 49):
         with pytest.raises(NotImplementedError, match=r"libuv 1\.49"):
             first.bind(LOOPBACK, reuseport=True)
@@ -89,12 +92,12 @@ def test_reuseport_shares_a_port_or_names_the_version_that_it_needs(loop):
 )
 def test_a_bad_address_is_refused(loop, address, error):
     with pytest.raises(error):
-        uv.TCP(loop).bind(address)
+        owned(uv.TCP(loop)).bind(address)
 
 
 def test_close_reset_makes_the_peer_see_a_reset(loop):
     tcp, peer = tcp_and_socket(loop)
-    other, reads, closed = uv.TCP(loop), [], []
+    other, reads, closed = owned(uv.TCP(loop)), [], []
     with peer:
         other.open(peer)
     tcp.close_reset(closed.append)
@@ -114,7 +117,7 @@ def test_closing_while_connecting_cancels(loop):
 
 
 def test_a_connecting_stream_refuses_what_would_lose_a_callback(loop):
-    tcp, errors = uv.TCP(loop), []
+    tcp, errors = owned(uv.TCP(loop)), []
     with socket.create_server(LOOPBACK) as server:
         tcp.connect(server.getsockname(), recorder(errors))
         for misuse in (
@@ -129,7 +132,7 @@ def test_a_connecting_stream_refuses_what_would_lose_a_callback(loop):
 
 
 def test_a_listening_stream_refuses_data_and_goes_on_listening(loop):
-    server, calls = uv.TCP(loop), []
+    server, calls = owned(uv.TCP(loop)), []
     with socket.create_server(LOOPBACK) as original:
         server.open(original)  # which libuv marks as readable and writable
     server.listen(recorder(calls))
@@ -152,16 +155,16 @@ def test_a_connection_waits_through_a_wrong_accept(loop, libuv):
     with socket.create_connection(server.getsockname()) as client, uv.Loop(libuv) as other:
         run_until(loop, lambda: calls)
         with pytest.raises(OSError, match="already has a descriptor"):
-            server.accept(uv.TCP(loop, socket.AF_INET))
+            server.accept(owned(uv.TCP(loop, socket.AF_INET)))
         with pytest.raises(TypeError, match="needs a TCP"):
-            server.accept(uv.UDP(loop))
+            server.accept(owned(uv.UDP(loop)))
         with pytest.raises(ValueError, match="another loop"):
             server.accept(stranger := uv.TCP(other))
         stranger.close()
-        server.accept(peer := uv.TCP(loop))
+        server.accept(peer := owned(uv.TCP(loop)))
         assert peer.getpeername() == client.getsockname()
     with pytest.raises(BlockingIOError):
-        server.accept(uv.TCP(loop))
+        server.accept(owned(uv.TCP(loop)))
 
 
 def test_listening_again_keeps_the_connection_that_waits(loop):
@@ -172,23 +175,23 @@ def test_listening_again_keeps_the_connection_that_waits(loop):
         run_until(loop, lambda: calls)
         server.listen(pytest.fail)
         loop.run(uv.RunMode.NOWAIT)
-        server.accept(peer := uv.TCP(loop))
+        server.accept(peer := owned(uv.TCP(loop)))
         assert peer.getpeername() == first.getsockname()
 
 
 def test_accepting_into_none_drops_the_connection(loop):
     server = listening(loop, lambda server, error: server.accept(None))
     for _ in range(2):
-        client = uv.TCP(loop)
+        client = owned(uv.TCP(loop))
         client.connect(server.getsockname(), recorder([]))
         assert read_to_end(loop, client) == b""
 
 
 def test_open_takes_only_a_tcp_socket(loop):
     with socket.socket(type=socket.SOCK_DGRAM) as udp, pytest.raises(ValueError, match="'udp'"):
-        uv.TCP(loop).open(udp)
+        owned(uv.TCP(loop)).open(udp)
     with pytest.raises(OSError, match="Bad file"):
-        uv.TCP(loop).open(1_000_000)
+        owned(uv.TCP(loop)).open(1_000_000)
     with pytest.raises(ValueError, match="family"):
         uv.TCP(loop, socket.AF_UNIX)
 
@@ -203,7 +206,7 @@ def test_a_failed_connect_leaves_nothing_to_shut_down_or_to_try_again(loop):
 
     with socket.socket() as refusing:
         refusing.bind(LOOPBACK)
-        client = uv.TCP(loop)
+        client = owned(uv.TCP(loop))
         client.connect(refusing.getsockname(), on_connect)
         client.write(b"queued", recorder(ends))
         assert not loop.run()

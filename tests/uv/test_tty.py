@@ -5,6 +5,7 @@ import pytest
 
 from pylibuv import uv
 from support.child import output_of
+from support.handles import owned
 from support.streams import open_descriptors, recorder, run_until
 
 
@@ -22,7 +23,7 @@ def is_raw(fd):
 
 def test_a_raw_terminal_delivers_each_key(loop, pty):
     keyboard, terminal = pty
-    tty, reads = uv.TTY(loop, terminal), []
+    tty, reads = owned(uv.TTY(loop, terminal)), []
     tty.set_mode(uv.TTYMode.RAW)
     tty.read_start(recorder(reads))
     os.write(keyboard, b"k")
@@ -33,12 +34,12 @@ def test_a_raw_terminal_delivers_each_key(loop, pty):
 
 def test_the_window_size_is_columns_then_rows(loop, pty):
     termios.tcsetwinsize(pty[0], (24, 80))
-    assert uv.TTY(loop, pty[1]).get_winsize() == (80, 24)
+    assert owned(uv.TTY(loop, pty[1])).get_winsize() == (80, 24)
 
 
 @pytest.mark.parametrize("mode", [uv.TTYMode.RAW, uv.TTYMode.IO])
 def test_closing_leaves_the_terminal_as_it_was(loop, pty, mode):
-    uv.Pipe(loop)  # libuv opens a spare descriptor with a loop's first stream
+    owned(uv.Pipe(loop))  # libuv opens a spare descriptor with a loop's first stream
     before = open_descriptors()
     tty = uv.TTY(loop, pty[1])
     tty.set_mode(mode)
@@ -66,11 +67,11 @@ def test_misuse_raises(loop, pty):
         uv.TTY(loop, file)
     with pytest.raises(ValueError, match="master"):
         uv.TTY(loop, pty[0])
-    uv.Pipe(loop).open(pty[0])
-    tty = uv.TTY(loop, pty[1])
+    owned(uv.Pipe(loop)).open(pty[0])
+    tty = owned(uv.TTY(loop, pty[1]))
     with pytest.raises(ValueError, match="TTYMode"):
         tty.set_mode(7)
     with pytest.raises(OSError):
         tty.listen(print)
     with pytest.raises(OSError, match="nothing to accept"):
-        tty.accept(uv.Pipe(loop))
+        tty.accept(owned(uv.Pipe(loop)))

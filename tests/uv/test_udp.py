@@ -5,11 +5,12 @@ import pytest
 
 from pylibuv import uv
 from support.child import output_of
+from support.handles import owned
 from support.streams import LOOPBACK, recorder, run_until
 
 
 def bound(loop, address=LOOPBACK, **options):
-    udp = uv.UDP(loop)
+    udp = owned(uv.UDP(loop))
     udp.bind(address, **options)
     return udp
 
@@ -72,7 +73,7 @@ def test_stopping_or_closing_in_the_callback_ends_the_batch(loop, end):
 
 def test_options_reach_the_socket(loop):
     with socket.socket(type=socket.SOCK_DGRAM) as same:
-        udp = uv.UDP(loop)
+        udp = owned(uv.UDP(loop))
         udp.open(same)
         udp.set_ttl(7)
         udp.set_multicast_ttl(0)

@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from pylibuv import uv
+from support.handles import owned
 
 HOUR = 3_600_000
 
@@ -23,13 +24,13 @@ def handled():
 
 def signal_during_wait(loop, number):
     sender = threading.Timer(0.02, os.kill, (os.getpid(), number))
-    uv.Timer(loop).start(lambda timer: sender.start(), 0)
+    owned(uv.Timer(loop)).start(lambda timer: sender.start(), 0)
 
 
 @pytest.mark.parametrize("with_handler", [False, True])
 def test_ctrl_c_interrupts_a_blocked_run(loop, with_handler):
     loop.exception_handler = print if with_handler else None
-    uv.Timer(loop).start(print, HOUR)
+    owned(uv.Timer(loop)).start(print, HOUR)
     signal_during_wait(loop, signal.SIGINT)
     with pytest.raises(KeyboardInterrupt):
         loop.run()
@@ -37,7 +38,7 @@ def test_ctrl_c_interrupts_a_blocked_run(loop, with_handler):
 
 
 def test_ctrl_c_interrupts_a_loop_whose_callbacks_are_all_c(loop):
-    uv.Idle(loop).start(id)
+    owned(uv.Idle(loop)).start(id)
     signal_during_wait(loop, signal.SIGINT)
     with pytest.raises(KeyboardInterrupt):
         loop.run()
@@ -49,14 +50,14 @@ def test_ctrl_c_interrupts_the_outer_loop_after_an_inner_one_ran(loop, libuv):
             inner.run()
         signal_during_wait(loop, signal.SIGINT)
 
-    uv.Timer(loop).start(print, HOUR)
-    uv.Timer(loop).start(run_inner, 0)
+    owned(uv.Timer(loop)).start(print, HOUR)
+    owned(uv.Timer(loop)).start(run_inner, 0)
     with pytest.raises(KeyboardInterrupt):
         loop.run()
 
 
 def test_a_python_handler_runs_at_once_and_may_use_the_loop(loop, handled):
-    waiting = uv.Timer(loop)
+    waiting = owned(uv.Timer(loop))
     waiting.start(print, HOUR)
     signal.signal(signal.SIGUSR1, lambda number, frame: waiting.stop())
     signal_during_wait(loop, signal.SIGUSR1)
@@ -69,7 +70,7 @@ def test_an_earlier_wakeup_descriptor_hears_signals_and_is_put_back(loop, handle
         writer.setblocking(False)
         signal.set_wakeup_fd(writer.fileno())
         try:
-            uv.Timer(loop).start(lambda timer: signal.raise_signal(signal.SIGUSR1), 0)
+            owned(uv.Timer(loop)).start(lambda timer: signal.raise_signal(signal.SIGUSR1), 0)
             loop.run()
         finally:
             restored = signal.set_wakeup_fd(-1)

@@ -15,6 +15,7 @@ import pytest
 import pylibuv
 from pylibuv import aio, node, uv
 from pylibuv.testing import VirtualTimeLoop
+from support.handles import owned
 
 HOUR = 3600
 
@@ -33,7 +34,9 @@ def test_thin_timers_fire_in_order_at_their_very_times(loop):
     clock, fired = loop.use_virtual_time(), []
     began = loop.now()
     for delay in HOUR * 1000, 25, 24:
-        uv.Timer(loop).start(lambda _: fired.append((loop.now(), uv.hrtime() // 10**6)), delay)
+        owned(uv.Timer(loop)).start(
+            lambda _: fired.append((loop.now(), uv.hrtime() // 10**6)), delay
+        )
     time.sleep(0.03)
     loop.run()
     assert fired == [(began + delay,) * 2 for delay in (24, 25, HOUR * 1000)]
@@ -169,7 +172,7 @@ def test_a_write_that_waits_for_a_sleeping_reader_does_not_hold_the_clock(loop):
         pipe = uv.Pipe(loop)
         pipe.open(ours.fileno())
         pipe.write(bytes(10**7), lambda *_: None)
-        uv.Timer(loop).start(lambda _: pipe.close(), HOUR * 1000)
+        owned(uv.Timer(loop)).start(lambda _: pipe.close(), HOUR * 1000)
         loop.run()
     assert clock.elapsed == HOUR
 
@@ -287,7 +290,7 @@ def test_bad_input(loop):
         with pytest.raises(RuntimeError, match="while the loop is running"):
             loop.use_virtual_time()
 
-    uv.Timer(loop).start(too_late, 0)
+    owned(uv.Timer(loop)).start(too_late, 0)
     loop.run()
     clock = loop.use_virtual_time()
     for seconds in -1, math.nan:

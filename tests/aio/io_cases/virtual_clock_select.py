@@ -30,3 +30,4 @@ except (AttributeError, RuntimeError) as refusal:
 loop.time = lambda: clock
 loop.run_until_complete(asyncio.sleep(3600))
 print("virtual time", loop.time())
+loop.close()
