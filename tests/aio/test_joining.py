@@ -272,11 +272,14 @@ async def test_only_what_the_kernel_refuses_is_a_backlog(our_loop, link):
 @only("tcp", "tls", "given socket")
 @pytest.mark.parametrize("found_by", ["the loop", "the sender thread"])
 async def test_an_error_of_held_bytes_reaches_connection_lost(our_loop, link, found_by):
+    witness = await link_of("tcp")
     link.hold()
     reset(link.peer)
     link.transport.write(b"more")
     if found_by == "the sender thread":
-        time.sleep(0.05)
+        witness.transport.write(b"later")  # the thread sends all of a loop's bytes in one go
+        assert witness.wait_for(5) == b"later"
+    witness.close()
     assert isinstance(await link.protocol.lost, ConnectionError)
     assert link.protocol.calls == ["made", "lost"]
 

@@ -38,10 +38,13 @@ async def everyday_work():
     loop = asyncio.get_running_loop()
     order = []
     for delay in 0.003, 0.001:
-        loop.call_at(loop.time() + delay * 10, order.append, delay)
+        loop.call_at(loop.time() + delay, order.append, delay)
     loop.call_later(0, order.append, "cancelled").cancel()
-    await asyncio.create_task(asyncio.sleep(0.04))
-    await loop.run_in_executor(None, time.sleep, 0.01)
+    await asyncio.create_task(asyncio.sleep(0.004))
+    is_awaited = threading.Event()  # a job that ends sooner needs no call_soon_threadsafe
+    job = loop.run_in_executor(None, is_awaited.wait)
+    is_awaited.set()
+    await job
     assert loop.is_running() and not loop.is_closed() and not loop.get_debug()
     await loop.getnameinfo((await loop.getaddrinfo("127.0.0.1", 1))[0][4], socket.NI_NUMERICHOST)
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -167,8 +170,9 @@ def test_an_attached_loop_refuses_a_select_of_another(loop):
 
 
 def test_a_profiler_hears_of_a_call_on_each_side_of_a_wait(our_loop):
+    our_loop.uv.use_virtual_time()  # so that only the wait takes time
     events = []
-    sys.setprofile(lambda frame, event, _: events.append((time.monotonic(), frame.f_code.co_name)))
+    sys.setprofile(lambda frame, event, _: events.append((our_loop.time(), frame.f_code.co_name)))
     try:
         our_loop.run_until_complete(asyncio.sleep(0.2))
     finally:

@@ -2,11 +2,11 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-CASES = Path(__file__).parent / "cases"
+from support.node_cases import SCRIPTS, options_for
+
 # The recording that a mode must match, and the command's options for it.
 MODES = {
     ".out": [],
@@ -16,7 +16,7 @@ MODES = {
 
 
 def runs():
-    for script in sorted(CASES.glob("*.py")):
+    for script in SCRIPTS:
         for suffix, options in MODES.items():
             recording = script.with_suffix(suffix)
             if suffix == ".node18.out" and not recording.exists():
@@ -27,11 +27,9 @@ def runs():
 
 @pytest.mark.parametrize(("script", "options", "recording"), list(runs()))
 def test_case_matches_node(script, options, recording):
-    if script.with_suffix(".mjs").exists():
-        options = [*options, "--module-semantics", "esm"]
     exit_file = script.with_suffix(".exit")
     code = int(exit_file.read_text()) if exit_file.exists() else 0
-    command = [sys.executable, "-m", "pylibuv", *options, script]
+    command = [sys.executable, "-m", "pylibuv", *options, *options_for(script), script]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (done.stdout, done.returncode) == (recording.read_text(), code), done.stderr
     assert ("Error: " in done.stderr) if code else (done.stderr == "")

@@ -60,13 +60,14 @@ def test_a_pipe_carries_much_through_a_slow_reader_in_little_memory(loop):
 
 
 def test_a_paused_socket_stops_reading_at_its_mark(loop):
+    loop.use_virtual_time()  # so that the time-out comes only when nothing more can be read
     read = []
 
     def on_peer(peer):
         peer.set_timeout(50, lambda: (read.append(peer.bytes_read), peer.destroy()))
 
     connected(loop, on_peer, lambda client: client.on("error", repr).write(bytes(4 << 20)))
-    assert read[0] < 128 * 1024
+    assert 0 < read[0] < 128 * 1024
 
 
 def test_addresses_and_options(loop):

@@ -124,11 +124,24 @@ def test_the_process_is_left_as_it_was(serve, tmp_path, ending):
 @can_watch
 def test_a_master_s_pid_stands_for_its_workers(serve, tmp_path):
     service = serve(workers=2)
-    done = run("watch", str(service.pid), "--seconds=1", "-o", tmp_path / "run.html")
-    assert done.returncode == 0, done.stderr
-    assert set(map(int, re.findall(r"pid (\d+): loop 1", done.stdout))) == set(service.workers)
+    with start("watch", str(service.pid), "-o", tmp_path / "run.html") as watcher:
+        said = ""
+        while not all(f"pid {worker}: loop 1" in said for worker in service.workers):
+            said += read_until(watcher, "loop 1")
+        watcher.send_signal(signal.SIGINT)
+        said += watcher.stdout.read()
+        assert watcher.wait() == 0, watcher.stderr.read()
+    assert set(map(int, re.findall(r"pid (\d+): loop 1", said))) == set(service.workers)
     names = {path.name for path in tmp_path.glob("run*.html")}
     assert names in [{"run.html", f"run-{worker}.html"} for worker in service.workers]
+
+
+@can_watch
+def test_a_timed_watch_ends_by_itself(serve):
+    service = serve()
+    done = run("watch", str(service.pid), "--seconds=0.1")
+    assert done.returncode == 0, done.stderr
+    assert f"pid {service.pid}: loop 1" in done.stdout
 
 
 @can_watch

@@ -92,11 +92,12 @@ def test_a_reset_in_the_middle_of_a_write_fails_each_write_once(loop):
 def test_a_reader_that_never_reads_stalls_only_its_own_writer(loop):
     events = []
 
-    def flood(stalled):
+    def flood(stalled, server):
         while stalled.write(bytes(1 << 16)):
             pass
         if not events:
-            stalled.on("drain", lambda: flood(stalled))
+            stalled.on("drain", lambda: flood(stalled, server))
+            stalled.set_timeout(50, lambda: give_up(stalled, server))
             events.append("full")
 
     def main():
@@ -104,8 +105,7 @@ def test_a_reader_that_never_reads_stalls_only_its_own_writer(loop):
         server.listen(0, "127.0.0.1", lambda: write_to(server))
 
     def write_to(server):
-        stalled = node.net.connect(server.address()[1], "127.0.0.1", lambda: flood(stalled))
-        stalled.set_timeout(50, lambda: give_up(stalled, server))
+        stalled = node.net.connect(server.address()[1], "127.0.0.1", lambda: flood(stalled, server))
 
     def give_up(stalled, server):
         events.append(stalled.writable_length)
@@ -263,10 +263,12 @@ def test_multiprocessing_works_from_a_live_loop(method, tmp_path):
 @pytest.mark.parametrize("layer", BUSY_LOOPS)
 def test_the_interpreter_ends_over_daemon_threads_whose_loops_are_busy(layer):
     rest = """
-        import threading, time
+        import threading
+        started = threading.Semaphore(0)
         for _ in range(4):
-            threading.Thread(target=spin, daemon=True).start()
-        time.sleep(0.1)
+            threading.Thread(target=spin, args=[started.release], daemon=True).start()
+        for _ in range(4):
+            started.acquire()
     """
     with start_busy(layer, rest) as child:
         try:

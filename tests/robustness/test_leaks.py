@@ -11,7 +11,7 @@ import pytest
 
 import pylibuv
 from pylibuv import node, uv
-from support.connections import reset
+from support.connections import reset, until
 from support.streams import LOOPBACK, open_descriptors
 
 pytestmark = pytest.mark.unsanitized
@@ -160,6 +160,10 @@ def test_a_hundred_thousand_asyncio_connections(asyncio_loop):
     class Answering(asyncio.Protocol):
         def connection_made(self, transport):
             self.transport, self.passenger = transport, PASSENGER
+            connected.add(self)
+
+        def connection_lost(self, error):
+            connected.remove(self)
 
         def data_received(self, data):
             self.transport.write(data)
@@ -171,8 +175,9 @@ def test_a_hundred_thousand_asyncio_connections(asyncio_loop):
                     sock.setblocking(False)
                     assert await asyncio_loop.sock_recv(sock, 9) == b"hello"
                     reset(sock)
-        await asyncio.sleep(0.01)
+        await until(lambda: not connected)
 
+    connected = set()
     assert_flat(lambda count: asyncio_loop.run_until_complete(main(count)), 100_000)
 
 

@@ -16,7 +16,7 @@ import pytest
 import pylibuv
 from pylibuv import trace, uv
 from pylibuv.trace import _narrator
-from support.command import run
+from support.command import run, start
 from support.handles import owned
 
 has_gil = pytest.mark.skipif(
@@ -139,19 +139,21 @@ def test_a_repeat_is_told_if_it_is_far_longer_or_the_minute_is_over(monkeypatch)
 @has_gil
 def test_a_thread_that_never_lets_go_of_the_gil_prints_its_stack():
     source = """if True:
-        import asyncio, faulthandler, re, threading
+        import asyncio, re, threading
         def runaway():
             re.match("(a+)+$", "a" * 60 + "b")
         async def main():
-            faulthandler.dump_traceback_later(2, exit=True, file=open("/dev/null", "w"))
             threading.Timer(0.05, runaway).start()
             while True:
                 await asyncio.sleep(0.01)
         asyncio.run(main())
     """
-    said = run("--warn-blocked=100", "-c", source).stderr
-    assert "by another thread that holds the GIL" in said
-    assert "line 4 in runaway" in said
+    with start("--warn-blocked=100", "-c", source) as child:
+        try:
+            assert any("by another thread that holds the GIL" in line for line in child.stderr)
+            assert any("line 4 in runaway" in line for line in child.stderr)
+        finally:
+            child.kill()
 
 
 def test_health_counts_what_an_asyncio_loop_has_in_hand():

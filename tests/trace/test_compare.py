@@ -74,13 +74,15 @@ def test_callbacks_are_told_apart_without_any_output(tmp_path):
 
 def test_clocks_and_spinning_are_no_difference(tmp_path):
     source = """
-        import time
+        import itertools, random, time
         from pylibuv import uv
         loop = uv.Loop()
-        def begin(idle):
-            uv.Timer(loop).start(lambda _: (print(time.time_ns()), idle.stop()), 300)
-            idle.start(lambda _: time.sleep(0.002))
-        uv.Idle(loop).start(begin)
+        timer, spins = uv.Timer(loop), itertools.count()
+        def spin(idle):
+            time.sleep(0.002)
+            if next(spins) == 50:
+                timer.start(lambda _: (print(time.time_ns()), idle.stop()), random.randrange(50))
+        uv.Idle(loop).start(spin)
         loop.run()
     """
     assert trace.compare(write(tmp_path / "clock.py", source), runs=2).verdict == "same"

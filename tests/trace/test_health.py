@@ -15,8 +15,11 @@ from support.handles import owned
 
 
 def test_a_block_shows_in_delay_and_utilisation(loop):
-    owned(uv.Timer(loop)).start(lambda _: time.sleep(0.1), 100)
-    owned(uv.Timer(loop))
+    def wait_and_block(prepare):  # set just before the poll, the timer cannot be due yet
+        prepare.stop()
+        owned(uv.Timer(loop)).start(lambda _: time.sleep(0.1), 100)
+
+    owned(uv.Prepare(loop)).start(wait_and_block)
     with trace.monitor(loop) as monitor:
         began = time.monotonic()
         loop.run()
@@ -47,11 +50,18 @@ def test_time_between_runs_is_left_out_and_reset_starts_again(loop):
 
 
 def test_a_wait_stays_idle_when_a_signal_interrupts_it(loop):
+    def interrupt_a_long_wait(thread):
+        while (health := monitor.read()).idle < health.active + 500:
+            time.sleep(0.01)
+        signal.pthread_kill(thread, signal.SIGUSR1)
+
     earlier = signal.signal(signal.SIGUSR1, lambda *_: timer.stop())
     owned(uv.Prepare(loop)).start(uv.Prepare.stop)  # older than the monitor, so it runs after it
     timer = owned(uv.Timer(loop))
     timer.start(print, 100_000)
-    sender = threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGUSR1])
+    sender = threading.Thread(
+        target=interrupt_a_long_wait, args=[threading.get_ident()], daemon=True
+    )
     try:
         with trace.monitor(loop) as monitor:
             sender.start()

@@ -6,6 +6,7 @@ import json
 import linecache
 import os
 import sysconfig
+import threading
 import time
 import traceback
 import weakref
@@ -49,7 +50,9 @@ def test_a_task_s_life(tmp_path):
         await asyncio.sleep(0)
         await asyncio.sleep(0.001)
         await event.wait()
-        await asyncio.to_thread(time.sleep, 0.01)
+        is_waiting = threading.Event()
+        asyncio.get_running_loop().call_soon(is_waiting.set)
+        await asyncio.to_thread(is_waiting.wait)
         await asyncio.gather(asyncio.create_task(asyncio.sleep(0), name="child"))
         event.finished.set_result(None)
         await asyncio.Future()

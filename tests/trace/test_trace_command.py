@@ -9,10 +9,10 @@ import subprocess
 import pytest
 
 from pylibuv import trace
-from support.command import COMMAND, EXAMPLES, ROOT, run, start, write
+from support.command import COMMAND, EXAMPLES, run, start, write
 from support.handles import run_scenario
+from support.node_cases import SCRIPTS, options_for
 
-NODE_CASES = ROOT / "tests/node/cases"
 THIN_SCENARIOS = [
     script
     for script in sorted(EXAMPLES.glob("versions/*.py"))
@@ -240,10 +240,9 @@ def test_colour_follows_the_environment():
     assert "\x1b[33mtimers\x1b[0m" in run("trace", script, env={**plain, "FORCE_COLOR": "1"}).stdout
 
 
-@pytest.mark.parametrize("script", sorted(NODE_CASES.glob("*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
 def test_tracing_changes_no_order_that_node_keeps(script, tmp_path):
-    semantics = "esm" if script.with_suffix(".mjs").exists() else "commonjs"
-    done = run("trace", "-o", tmp_path / "run.json", "--module-semantics", semantics, script)
+    done = run("trace", "-o", tmp_path / "run.json", *options_for(script), script)
     exit_file = script.with_suffix(".exit")
     status = int(exit_file.read_text()) if exit_file.exists() else 0
     assert (done.stdout, done.returncode) == (script.with_suffix(".out").read_text(), status)

@@ -114,8 +114,8 @@ def test_same_says_what_it_saw_and_what_it_could_not(compared):
     [
         "for text in is_old, 0: uv.Timer(loop).start(lambda _, text=text: print(text), 0)",
         "uv.Timer(loop).start(lambda _: is_old or uv.Timer(loop).start(id, 1), 0)",
-        "late = uv.Timer(loop); late.start(id, 50)\n"
-        "uv.Timer(loop).start(lambda _: is_old and late.stop(), 0)",
+        "uv.Timer(loop).start(lambda _: is_old and late.stop(), 0)\n"
+        "late = uv.Timer(loop); late.start(id, 50)",
     ],
     ids=["two due timers", "a last timer", "a stopped timer"],
 )

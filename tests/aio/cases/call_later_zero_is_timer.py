@@ -5,7 +5,7 @@ import faulthandler
 import importlib
 import sys
 
-faulthandler.dump_traceback_later(4, exit=True)
+faulthandler.dump_traceback_later(60, exit=True)
 module = importlib.import_module(sys.argv[1])
 loop = module.new_event_loop()
 logged = []
@@ -14,8 +14,9 @@ loop.set_exception_handler(lambda _, details: logged.append(details))
 
 async def main():
     for delay in 0, -2, 5:
+        before = loop.time()
         handle = loop.call_later(delay, int)
-        assert delay - 0.5 < handle.when() - loop.time() < max(delay, 0) + 0.5, delay
+        assert before + delay <= handle.when() <= loop.time() + max(delay, 0), delay
         assert isinstance(handle, asyncio.TimerHandle), type(handle)
         handle.cancel()
         assert handle.cancelled()

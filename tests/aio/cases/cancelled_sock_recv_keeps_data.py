@@ -6,7 +6,7 @@ import importlib
 import socket
 import sys
 
-faulthandler.dump_traceback_later(4, exit=True)
+faulthandler.dump_traceback_later(60, exit=True)
 module = importlib.import_module(sys.argv[1])
 loop = module.new_event_loop()
 logged = []
@@ -18,10 +18,10 @@ async def main():
     with ours, other:
         ours.setblocking(False)
         task = loop.create_task(loop.sock_recv(ours, 100))
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(0)  # the task now waits
         other.send(b"kept")
         task.cancel()
-        await asyncio.sleep(0.02)
+        await asyncio.wait([task])
         assert task.cancelled()
         assert await loop.sock_recv(ours, 100) == b"kept"
 

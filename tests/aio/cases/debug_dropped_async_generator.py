@@ -5,7 +5,7 @@ import faulthandler
 import importlib
 import sys
 
-faulthandler.dump_traceback_later(4, exit=True)
+faulthandler.dump_traceback_later(60, exit=True)
 module = importlib.import_module(sys.argv[1])
 loop = module.new_event_loop()
 logged = []
@@ -33,7 +33,8 @@ async def main():
     loop.set_debug(True)
     for _ in range(10):
         await loop.create_task(take_one())
-    await asyncio.sleep(0.05)
+    while len(closed) < 10:
+        await asyncio.sleep(0)
     assert len(closed) == 10, closed
 
 

@@ -7,7 +7,7 @@ import io
 import os
 import sys
 
-faulthandler.dump_traceback_later(4, exit=True)
+faulthandler.dump_traceback_later(60, exit=True)
 module = importlib.import_module(sys.argv[1])
 loop = module.new_event_loop()
 logged = []
@@ -33,8 +33,8 @@ async def main():
         pipe = Pipe(ends.pop(mode), mode)
         transport, _ = await connect(asyncio.Protocol, pipe)
         transport.close()
-        await asyncio.sleep(0.05)
-        assert pipe.closed, "the file object was left open"
+        while not pipe.closed:
+            await asyncio.sleep(0)
         assert pipe.was_open, "the descriptor was closed behind the file object"
         os.close(*ends.values())
 

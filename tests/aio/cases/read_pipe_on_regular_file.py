@@ -6,7 +6,7 @@ import importlib
 import sys
 import tempfile
 
-faulthandler.dump_traceback_later(4, exit=True)
+faulthandler.dump_traceback_later(60, exit=True)
 module = importlib.import_module(sys.argv[1])
 loop = module.new_event_loop()
 logged = []
@@ -19,7 +19,6 @@ async def main():
             await loop.connect_read_pipe(asyncio.Protocol, file)
         except ValueError:
             return
-        await asyncio.sleep(0.05)
     raise AssertionError("a regular file was accepted")
 
 

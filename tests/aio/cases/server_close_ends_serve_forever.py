@@ -5,7 +5,7 @@ import faulthandler
 import importlib
 import sys
 
-faulthandler.dump_traceback_later(4, exit=True)
+faulthandler.dump_traceback_later(60, exit=True)
 module = importlib.import_module(sys.argv[1])
 loop = module.new_event_loop()
 logged = []
@@ -15,9 +15,9 @@ loop.set_exception_handler(lambda _, details: logged.append(details))
 async def main():
     server = await loop.create_server(asyncio.Protocol, "127.0.0.1", 0)
     task = loop.create_task(server.serve_forever())
-    await asyncio.sleep(0.02)
+    await asyncio.sleep(0)  # the task now waits
     server.close()
-    await asyncio.wait([task], timeout=1)
+    await asyncio.wait([task])
     assert task.cancelled(), task
 
 

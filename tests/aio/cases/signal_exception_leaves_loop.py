@@ -6,7 +6,7 @@ import importlib
 import signal
 import sys
 
-faulthandler.dump_traceback_later(4, exit=True)
+faulthandler.dump_traceback_later(60, exit=True)
 module = importlib.import_module(sys.argv[1])
 loop = module.new_event_loop()
 logged = []
@@ -24,10 +24,11 @@ def on_alarm(number, frame):
 def main():
     signal.signal(signal.SIGALRM, on_alarm)
     loop.call_soon(signal.setitimer, signal.ITIMER_REAL, 0.3)
-    loop.call_later(1.5, loop.stop)
+    limit = loop.call_later(30, loop.stop)
     try:
         loop.run_forever()
     except Quit:
+        assert loop.time() < limit.when(), "the signal did not wake the loop"
         assert loop.run_until_complete(asyncio.sleep(0, "usable")) == "usable"
     else:
         raise AssertionError("the exception was swallowed")

@@ -6,7 +6,7 @@ import importlib
 import socket
 import sys
 
-faulthandler.dump_traceback_later(4, exit=True)
+faulthandler.dump_traceback_later(60, exit=True)
 module = importlib.import_module(sys.argv[1])
 loop = module.new_event_loop()
 logged = []
@@ -19,7 +19,7 @@ async def main():
             sock.bind(("127.0.0.1", 0))
             sock.setblocking(False)
         waiting = loop.create_task(loop.sock_recvfrom(b, 100))
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(0)  # the task now waits
         assert await loop.sock_sendto(a, b"first", b.getsockname()) == 5
         assert await waiting == (b"first", a.getsockname())
         await loop.sock_sendto(b, b"second", a.getsockname())

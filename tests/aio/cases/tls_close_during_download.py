@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 
-faulthandler.dump_traceback_later(4, exit=True)
+faulthandler.dump_traceback_later(60, exit=True)
 module = importlib.import_module(sys.argv[1])
 loop = module.new_event_loop()
 logged = []
@@ -44,8 +44,9 @@ async def main():
         await reader.readexactly(10_000)
         writer.close()
         with contextlib.suppress(ssl.SSLError, ConnectionError):
-            await asyncio.wait_for(writer.wait_closed(), 2)
-        await asyncio.to_thread(sender.join, 1)
+            # The limit is below the 30 s after which a TLS shutdown gives up by itself.
+            await asyncio.wait_for(writer.wait_closed(), 20)
+        await asyncio.to_thread(sender.join, 20)
         assert not sender.is_alive(), "the peer can still send"
 
 

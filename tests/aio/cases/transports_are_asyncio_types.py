@@ -6,7 +6,7 @@ import importlib
 import socket
 import sys
 
-faulthandler.dump_traceback_later(4, exit=True)
+faulthandler.dump_traceback_later(60, exit=True)
 module = importlib.import_module(sys.argv[1])
 loop = module.new_event_loop()
 logged = []

@@ -8,7 +8,7 @@ import socket
 import struct
 import sys
 
-faulthandler.dump_traceback_later(4, exit=True)
+faulthandler.dump_traceback_later(60, exit=True)
 module = importlib.import_module(sys.argv[1])
 loop = module.new_event_loop()
 logged = []
@@ -23,7 +23,8 @@ async def main():
     peer.close()
     with contextlib.suppress(ConnectionError):
         await reader.read()
-    await asyncio.sleep(0.05)
+    with contextlib.suppress(ConnectionError):
+        await writer.wait_closed()
     writer.write(b"late")
     try:
         await writer.drain()

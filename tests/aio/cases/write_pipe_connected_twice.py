@@ -6,7 +6,7 @@ import importlib
 import os
 import sys
 
-faulthandler.dump_traceback_later(4, exit=True)
+faulthandler.dump_traceback_later(60, exit=True)
 module = importlib.import_module(sys.argv[1])
 loop = module.new_event_loop()
 logged = []
@@ -19,10 +19,9 @@ async def main():
     first, _ = await loop.connect_write_pipe(asyncio.Protocol, pipe)
     second, _ = await loop.connect_write_pipe(asyncio.Protocol, pipe)
     first.write(b"1")
-    await asyncio.sleep(0.02)
+    assert await asyncio.to_thread(os.read, read_end, 10) == b"1"
     second.write(b"2")
-    await asyncio.sleep(0.02)
-    assert os.read(read_end, 10) == b"12"
+    assert await asyncio.to_thread(os.read, read_end, 10) == b"2"
     first.close()
     second.close()
 

@@ -11,7 +11,7 @@ import signal
 import sys
 
 signal.signal(signal.SIGALRM, lambda *_: (print("hung", flush=True), os._exit(1)))
-signal.alarm(3)
+signal.alarm(60)
 loop = importlib.import_module(sys.argv[1]).new_event_loop()
 clock = 0.0
 

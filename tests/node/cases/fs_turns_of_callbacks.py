@@ -1,7 +1,8 @@
 # With a slow loop, each file operation takes as many turns as it makes requests.
 import shutil
 import tempfile
-import time
+
+from _pool import wait_for_pool
 
 from pylibuv import node
 
@@ -11,7 +12,7 @@ node.process.on("exit", lambda code: shutil.rmtree(folder))
 
 def end_turn():
     global turn
-    time.sleep(0.04)  # ample time for the thread pool
+    wait_for_pool()
     turn += 1
     if turn < 8:
         node.set_immediate(end_turn)
@@ -40,4 +41,4 @@ node.fs.rename(folder + "/old", folder + "/moved", note("rename"))
 node.fs.unlink(folder + "/doomed", note("unlink"))
 node.fs.mkdir(folder + "/a/b/c", note("mkdir -p"), recursive=True)
 node.set_immediate(end_turn)
-time.sleep(0.04)
+wait_for_pool()
