@@ -2,19 +2,20 @@
 
 MAKEFLAGS += --always-make --no-builtin-rules --silent
 
-all: sanitizers live tests-3.15 readme-tests free-threaded thread-sanitizer production-guide \
-	lint from-wheel from-sdist from-git
+all: sanitizers live tests-3.15 readme-tests long free-threaded thread-sanitizer \
+	production-guide lint from-wheel from-sdist from-git
+matrix: export MARKERS = not live
 matrix: tests-3.11 tests-3.12 tests-3.13 tests-3.14 tests-3.15 tests-3.14t
 
 readme-run: compiler-cache
 system-packages: compiler-cache
 dist: readme-run
-readme-tests free-threaded thread-sanitizer lint from-wheel from-sdist from-git: dist
+readme-tests long free-threaded thread-sanitizer lint from-wheel from-sdist from-git: dist
 tests-3.11 tests-3.12 tests-3.13 tests-3.14 tests-3.15 tests-3.14t: dist
 sanitizers production-guide: dist system-packages
 live: dist references system-packages
 
-STEPS = compiler-cache system-packages references readme-run readme-tests dist lint live \
+STEPS = compiler-cache system-packages references readme-run readme-tests dist lint live long \
 	free-threaded sanitizers thread-sanitizer production-guide from-wheel from-sdist from-git \
 	tests-3.11 tests-3.12 tests-3.13 tests-3.14 tests-3.15 tests-3.14t
 

@@ -9,7 +9,9 @@ import pylibuv
 from pylibuv import uv
 
 
-@pytest.fixture(params=["asyncio", *uv.BUNDLED_VERSIONS])
+@pytest.fixture(
+    params=[pytest.param("asyncio", marks=pytest.mark.unsanitized), *uv.BUNDLED_VERSIONS]
+)
 def new_loop(request):
     """Makes asyncio's own loop, then ours on each libuv: the test pins asyncio's behaviour."""
     if request.param == "asyncio":

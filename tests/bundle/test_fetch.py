@@ -13,6 +13,8 @@ from pylibuv import uv
 from tools.bundle.fetch import ARCHIVES_VARIABLE, ensure_sources
 from tools.bundle.lock import BundleError, read_lock, source_digest
 
+pytestmark = pytest.mark.unsanitized
+
 ROOT = Path(__file__).parents[2]
 TAMPERED = {"src/version.c": "int tampered;\n"}
 

@@ -7,6 +7,8 @@ import pytest
 
 from support.child import run_python
 
+pytestmark = pytest.mark.unsanitized
+
 SETUP = Path(__file__).parents[2] / "setup.py"
 AS_PYTHON = """
     import runpy, sys, setuptools

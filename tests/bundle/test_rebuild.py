@@ -75,6 +75,7 @@ def project(tmp_path, release):
     return Project(tmp_path, release)
 
 
+@pytest.mark.long
 def test_editing_a_pyx_recompiles_its_extension_alone(project):
     assert project.compiled_by_build() == ["pylibuv.node._sched.c", "pylibuv.uv._uv.c", "version.c"]
     assert project.answer() == "1"

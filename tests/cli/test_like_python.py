@@ -12,6 +12,8 @@ import pytest
 from support import command
 from support.command import write
 
+pytestmark = pytest.mark.unsanitized
+
 PROBE = """
 import sys, __main__
 print(sys.argv, sys.path[:2], __name__, __main__.__dict__ is globals())

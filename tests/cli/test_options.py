@@ -8,6 +8,8 @@ import pylibuv
 from pylibuv import uv
 from support.command import EXAMPLES, run, write
 
+pytestmark = pytest.mark.unsanitized
+
 VERSIONS = "from pylibuv import node, uv\nwith uv.Loop() as own: print(own, node.current_loop())"
 
 
@@ -40,7 +42,6 @@ def test_libuv_reaches_the_program_s_own_loops():
     assert run("--libuv=1.44", "-c", VERSIONS).stdout.count("1.44.2") == 2
 
 
-@pytest.mark.unsanitized
 def test_a_relative_libuv_path_outlasts_a_change_of_folder(tmp_path):
     with uv.Loop("1.44") as loop:
         shutil.copy(loop.libuv_path, tmp_path / "mine.so")

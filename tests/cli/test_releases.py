@@ -9,6 +9,8 @@ import pytest
 from support import native
 from support.command import EXAMPLES, run
 
+pytestmark = pytest.mark.unsanitized
+
 VERSIONS = EXAMPLES / "versions"
 PRINT_VERSION = "from pylibuv import uv\nwith uv.Loop() as loop: print(*loop.libuv_version)"
 

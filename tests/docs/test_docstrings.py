@@ -11,6 +11,8 @@ from test_pages import MODULES, public_names
 
 import pylibuv
 
+pytestmark = pytest.mark.unsanitized
+
 STUBS = sorted(Path(pylibuv.__file__).parent.glob("*/_*.pyi"))
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.unsanitized
+
 ROOT = Path(__file__).resolve().parents[2]
 DOCS = {page: page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/*.md"))}
 PAGES = {ROOT / "README.md": (ROOT / "README.md").read_text(encoding="utf-8"), **DOCS}

@@ -22,7 +22,9 @@ def runs():
             if suffix == ".node18.out" and not recording.exists():
                 recording = script.with_suffix(".out")  # Node 18 printed the same
             if recording.exists():
-                yield pytest.param(script, options, recording, id=script.stem + suffix)
+                # Under the sanitizers, a second start of each program for another libuv is dear.
+                marks = [pytest.mark.unsanitized] * (suffix == ".node18.out")
+                yield pytest.param(script, options, recording, id=script.stem + suffix, marks=marks)
 
 
 @pytest.mark.parametrize(("script", "options", "recording"), list(runs()))

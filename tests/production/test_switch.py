@@ -13,6 +13,8 @@ import pylibuv
 from support.child import run_python
 from support.command import run, start, write
 
+pytestmark = pytest.mark.unsanitized
+
 PYTHON = sys.executable
 FAMILY = """
     import asyncio, multiprocessing, subprocess, sys, time

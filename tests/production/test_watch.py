@@ -15,6 +15,8 @@ import pytest
 from pylibuv import trace
 from support.command import run, start, write
 
+pytestmark = pytest.mark.unsanitized
+
 SERVICE = """
     import asyncio, ctypes, os, sys, time
     import pylibuv

@@ -58,11 +58,16 @@ PROGRAMS = {
         assert len(seen) == 1
     """,
 }
-SLOW = {"pylibuv.trace": pytest.mark.unsanitized}
+SLOW = {
+    ("pylibuv.trace", "import"): pytest.mark.unsanitized,
+    ("pylibuv.trace", "run"): pytest.mark.long,
+}
+CASES = [(package, stage) for package in PROGRAMS for stage in ("import", "run")]
 
 
-@pytest.mark.parametrize("stage", ["import", "run"])
-@pytest.mark.parametrize("package", [pytest.param(p, marks=SLOW.get(p, ())) for p in PROGRAMS])
+@pytest.mark.parametrize(
+    ("package", "stage"), [pytest.param(*case, marks=SLOW.get(case, ())) for case in CASES]
+)
 def test_a_package_works_after_ctrl_c_in_any_call_that_it_makes(package, stage):
     script = Path(__file__).with_name("interrupt_each_call.py")
     program = textwrap.dedent(PROGRAMS[package])

@@ -14,7 +14,7 @@ from pylibuv import node, uv
 from support.connections import reset, until
 from support.streams import LOOPBACK, open_descriptors
 
-pytestmark = pytest.mark.unsanitized
+pytestmark = [pytest.mark.long, pytest.mark.unsanitized]
 
 ROUNDS = 10
 # Caches of the interpreter and of malloc move by this much. One leaked byte per callback, or one

@@ -59,6 +59,7 @@ def many_descriptors():
     resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("layer", ECHO_SERVERS)
 def test_ten_thousand_connections_each_get_their_own_bytes_back(layer, many_descriptors):
     async def echoes(number, reader, writer):

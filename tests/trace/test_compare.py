@@ -7,6 +7,8 @@ import pytest
 from pylibuv import trace
 from support.command import EXAMPLES, run, write
 
+pytestmark = pytest.mark.unsanitized
+
 VERSIONS, LESSONS = EXAMPLES / "versions", EXAMPLES / "lessons"
 CAUSES = {
     **dict.fromkeys(

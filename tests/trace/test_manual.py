@@ -8,6 +8,8 @@ import pytest
 from pylibuv import trace
 from support.command import EXAMPLES, ROOT, run
 
+pytestmark = pytest.mark.unsanitized
+
 PAGES = ["command", "tracing", "health", "how-the-loop-runs", "libuv-1.45"]
 TEXT = "".join((ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8") for page in PAGES)
 COMMANDS = re.findall(r"^```console\n\$ pylibuv (.*?)\n(.*?)^```", TEXT, re.M | re.S)

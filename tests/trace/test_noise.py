@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from pylibuv.trace import _noise
 
+pytestmark = pytest.mark.unsanitized
+
 
 def masked(*sides):
     return [

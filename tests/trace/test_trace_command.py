@@ -240,6 +240,7 @@ def test_colour_follows_the_environment():
     assert "\x1b[33mtimers\x1b[0m" in run("trace", script, env={**plain, "FORCE_COLOR": "1"}).stdout
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
 def test_tracing_changes_no_order_that_node_keeps(script, tmp_path):
     done = run("trace", "-o", tmp_path / "run.json", *options_for(script), script)

@@ -10,6 +10,8 @@ from pylibuv.trace._sample import Side, ended_run
 from pylibuv.trace._sampling import Results
 from support.command import EXAMPLES, run, write
 
+pytestmark = pytest.mark.unsanitized
+
 # `is_second_round` stands for chance: it is the same on both sides, and differs between runs.
 PRELUDE = """
 import asyncio, os, subprocess, sys, time

@@ -10,6 +10,8 @@ import pylibuv
 from support import native
 from support.command import run, write
 
+pytestmark = pytest.mark.unsanitized
+
 NODE_STYLE = """
     import time
     from pylibuv import node
