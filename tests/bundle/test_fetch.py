@@ -13,7 +13,11 @@ from pylibuv import uv
 from tools.bundle.fetch import ARCHIVES_VARIABLE, ensure_sources
 from tools.bundle.lock import BundleError, read_lock, source_digest
 
-pytestmark = pytest.mark.unsanitized
+pytestmark = [
+    pytest.mark.unsanitized,
+    # `_from_upstream` does not close the reply that an HTTPError holds.
+    pytest.mark.filterwarnings("ignore:Implicitly cleaning up <HTTPError:ResourceWarning"),
+]
 
 ROOT = Path(__file__).parents[2]
 TAMPERED = {"src/version.c": "int tampered;\n"}

@@ -163,7 +163,7 @@ def test_an_unrefd_watcher_lets_the_program_end(loop):
 @pytest.mark.parametrize("turns", range(4))
 def test_closing_the_loop_at_any_step_leaves_no_file_open(libuv, turns):
     with uv.Loop(libuv) as first:  # libuv keeps a pipe from its first loop on
-        node.attach(first)  # and this closes the default loop, if an earlier test has made one
+        node.attach(first)  # this closes the implicit loop, if an earlier test has made one
     before = open_descriptors()
     with uv.Loop(libuv) as loop:
         node.attach(loop)

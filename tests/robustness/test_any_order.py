@@ -361,16 +361,10 @@ def test_no_order_of_calls_crashes_hangs_or_leaks(tmp_path, monkeypatch):
     )
     for version in uv.BUNDLED_VERSIONS:
         uv.Loop(version).close()  # a copy of libuv keeps a pipe from its first loop on
-    gc.collect()
-    gc.freeze()  # so that a collection looks only at what the machine made
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ResourceWarning)
-            warnings.filterwarnings("ignore", "It looks like `register_random`")  # from the freeze
-            while ThinApi.steps < wanted:
-                run_state_machine_as_test(seed(next_seed)(lambda: ThinApi()), settings=options)
-                next_seed += 1
-    finally:
-        gc.unfreeze()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ResourceWarning)  # the machine drops loops on purpose
+        while ThinApi.steps < wanted:
+            run_state_machine_as_test(seed(next_seed)(lambda: ThinApi()), settings=options)
+            next_seed += 1
     assert [kind for kind in unraisable if not issubclass(kind, REFUSALS)] == []
     print(ThinApi.steps, "steps")
