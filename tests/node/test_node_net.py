@@ -60,13 +60,14 @@ def test_a_pipe_carries_much_through_a_slow_reader_in_little_memory(loop):
 
 
 def test_a_paused_socket_stops_reading_at_its_mark(loop):
+    loop.use_virtual_time()  # so that the time-out comes only when nothing more can be read
     read = []
 
     def on_peer(peer):
         peer.set_timeout(50, lambda: (read.append(peer.bytes_read), peer.destroy()))
 
     connected(loop, on_peer, lambda client: client.on("error", repr).write(bytes(4 << 20)))
-    assert read[0] < 128 * 1024
+    assert 0 < read[0] < 128 * 1024
 
 
 def test_addresses_and_options(loop):
@@ -115,7 +116,11 @@ def test_each_address_of_a_name_is_tried_in_turn(loop, monkeypatch):
         ports = []
 
         def main():
-            client = net.connect(1, "localhost", lambda: ports.append(client.remote_port)).unref()
+            def on_connect():
+                ports.append(client.remote_port)
+                client.destroy()
+
+            client = net.connect(1, "localhost", on_connect).unref()
 
         node.run(main, loop=loop)
         assert ports == [accepting.getsockname()[1]]
@@ -141,6 +146,7 @@ def test_an_unrefd_server_lets_the_program_end_and_a_closed_one_never_binds(loop
 
     node.run(main, loop=loop)
     assert [server.listening for server in servers] == [True, False]
+    servers[0].close()
 
 
 def test_an_error_names_the_address_and_with_no_listener_ends_the_program(loop):

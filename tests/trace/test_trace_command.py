@@ -3,16 +3,16 @@
 import os
 import pty
 import resource
-import runpy
 import signal
 import subprocess
 
 import pytest
 
 from pylibuv import trace
-from support.command import COMMAND, EXAMPLES, ROOT, run, start, write
+from support.command import COMMAND, EXAMPLES, run, start, write
+from support.handles import run_scenario
+from support.node_cases import SCRIPTS, options_for
 
-NODE_CASES = ROOT / "tests/node/cases"
 THIN_SCENARIOS = [
     script
     for script in sorted(EXAMPLES.glob("versions/*.py"))
@@ -240,10 +240,10 @@ def test_colour_follows_the_environment():
     assert "\x1b[33mtimers\x1b[0m" in run("trace", script, env={**plain, "FORCE_COLOR": "1"}).stdout
 
 
-@pytest.mark.parametrize("script", sorted(NODE_CASES.glob("*.py")), ids=lambda path: path.stem)
+@pytest.mark.long
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
 def test_tracing_changes_no_order_that_node_keeps(script, tmp_path):
-    semantics = "esm" if script.with_suffix(".mjs").exists() else "commonjs"
-    done = run("trace", "-o", tmp_path / "run.json", "--module-semantics", semantics, script)
+    done = run("trace", "-o", tmp_path / "run.json", *options_for(script), script)
     exit_file = script.with_suffix(".exit")
     status = int(exit_file.read_text()) if exit_file.exists() else 0
     assert (done.stdout, done.returncode) == (script.with_suffix(".out").read_text(), status)
@@ -251,11 +251,10 @@ def test_tracing_changes_no_order_that_node_keeps(script, tmp_path):
     assert "".join(write.text for write in writes if write.stream == "stdout") == done.stdout
 
 
-@pytest.mark.filterwarnings("ignore::ResourceWarning")
 @pytest.mark.parametrize("script", THIN_SCENARIOS, ids=lambda path: path.stem)
 def test_tracing_changes_no_order_of_libuv_s(script, libuv, monkeypatch, capsys):
     def printed():
-        runpy.run_path(str(script))["loop"].close()
+        run_scenario(script)
         return capsys.readouterr().out
 
     monkeypatch.setenv("PYLIBUV_LIBUV", libuv)

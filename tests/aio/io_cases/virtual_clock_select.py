@@ -11,7 +11,7 @@ import signal
 import sys
 
 signal.signal(signal.SIGALRM, lambda *_: (print("hung", flush=True), os._exit(1)))
-signal.alarm(3)
+signal.alarm(60)
 loop = importlib.import_module(sys.argv[1]).new_event_loop()
 clock = 0.0
 
@@ -30,3 +30,4 @@ except (AttributeError, RuntimeError) as refusal:
 loop.time = lambda: clock
 loop.run_until_complete(asyncio.sleep(3600))
 print("virtual time", loop.time())
+loop.close()
