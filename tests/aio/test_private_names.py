@@ -6,7 +6,7 @@ import ssl
 
 import pytest
 
-from pylibuv.aio import _stdlib
+from pylibuv._internals import stdlib as _stdlib
 from support.connections import tls_context
 
 

@@ -13,12 +13,12 @@
 
 #ifdef Py_GIL_DISABLED
 #define FREE_THREADED 1
-#define Section PyCriticalSection
+typedef PyCriticalSection Section;
 #define lock(section, object) PyCriticalSection_Begin(section, (PyObject*)(object))
 #define unlock(section) PyCriticalSection_End(section)
 #else
 #define FREE_THREADED 0
-#define Section char
+typedef char Section;
 #define lock(section, object) ((void)(section))
 #define unlock(section) ((void)(section))
 #endif

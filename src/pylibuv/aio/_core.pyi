@@ -277,7 +277,9 @@ def open_datagrams(
 def open_read_pipe(
     core: LoopCore, pipe: object, protocol: object, waiter: _Waiter, context: Context, /
 ) -> ReadPipeTransport: ...
-def write_limits(high: int | None, low: int | None, /) -> tuple[int, int]: ...
+def write_limits(high: int | None, low: int | None, /) -> tuple[int, int]:
+    """(low, high) for a transport of another make, from the arguments that a program gave it."""
+
 def open_write_pipe(
     core: LoopCore,
     pipe: object,

@@ -71,7 +71,8 @@ class Journal:
     def end_output(self) -> None: ...
     def pipe_on(self, descriptor: int) -> int | None:
         """The number of the command's pipe that the descriptor writes to, or None."""
-    def set_pipe(self, pipe: int, descriptor: int, size: int) -> None: ...
+    def set_pipe(self, pipe: int, descriptor: int, size: int) -> None:
+        """A `size` of 0 says that it is a file, which the program appends to."""
     def consume(self, pipe: int, descriptor: int) -> bytes:
         """Read what has come. The GIL stays held, since the program waits for the new count."""
     def facts(self) -> list[tuple[str, str]]:
