@@ -4,7 +4,6 @@ import asyncio
 import contextvars
 import errno
 import os
-import pty
 import signal
 import socket
 import subprocess
@@ -13,6 +12,7 @@ import sys
 import pytest
 
 from support.connections import Recorder, turns, until
+from support.system import pty
 
 user = contextvars.ContextVar("user", default=None)
 

@@ -3,8 +3,6 @@
 import asyncio
 import errno
 import os
-import pty
-import resource
 import socket
 import tempfile
 import time
@@ -13,6 +11,7 @@ import pytest
 
 from support.child import output_of
 from support.connections import connect, read_to_end, reset, tcp_pair, turns, until
+from support.system import pty, resource
 
 
 @pytest.fixture

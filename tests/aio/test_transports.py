@@ -7,7 +7,6 @@ import inspect
 import logging
 import os
 import random
-import resource
 import socket
 import sys
 import warnings
@@ -16,6 +15,7 @@ import weakref
 import pytest
 
 from support.connections import Recorder, connect, read_to_end, reset, turns, until
+from support.system import resource
 
 FLOOD = 16 << 20  # more than the kernel buffers of a connection
 

@@ -1,7 +1,6 @@
 """Under load nothing is lost, mixed up or reordered."""
 
 import asyncio
-import resource
 import subprocess
 import sys
 import threading
@@ -9,6 +8,7 @@ import threading
 import pytest
 
 import pylibuv
+from support.system import resource
 
 pytestmark = pytest.mark.unsanitized
 

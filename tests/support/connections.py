@@ -1,12 +1,12 @@
 """Connections over loopback for the tests of the asyncio loop."""
 
 import asyncio
-import fcntl
 import os
 import socket
 import ssl
 import struct
-import termios
+
+from support.system import fcntl, termios
 
 
 class Recorder(asyncio.Protocol):

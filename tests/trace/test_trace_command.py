@@ -1,8 +1,6 @@
 """`pylibuv trace`, however the program ends."""
 
 import os
-import pty
-import resource
 import signal
 import subprocess
 
@@ -12,6 +10,7 @@ from pylibuv import trace
 from support.command import COMMAND, EXAMPLES, run, start, write
 from support.handles import run_scenario
 from support.node_cases import SCRIPTS, options_for
+from support.system import pty, resource
 
 THIN_SCENARIOS = [
     script

@@ -1,5 +1,4 @@
 import os
-import termios
 
 import pytest
 
@@ -7,6 +6,7 @@ from pylibuv import uv
 from support.child import output_of
 from support.handles import owned
 from support.streams import open_descriptors, recorder, run_until
+from support.system import termios
 
 
 @pytest.fixture

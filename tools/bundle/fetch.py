@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
+import urllib.error
 import urllib.request
 import zlib
 from http.client import HTTPException
@@ -78,6 +79,8 @@ def _from_upstream(release: Release, scratch: Path) -> Path:
         with urllib.request.urlopen(release.url, timeout=_NETWORK_TIMEOUT) as response:
             archive.write_bytes(response.read())
     except (OSError, HTTPException) as error:
+        if isinstance(error, urllib.error.HTTPError):
+            error.close()  # it is also the response
         raise _Unavailable(error) from error
     return archive
 

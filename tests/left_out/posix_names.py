@@ -1,0 +1,35 @@
+"""Finding the tests that use a part of Python which Windows lacks, here or in a child."""
+
+import importlib
+import inspect
+import re
+from pathlib import Path
+
+_ATTRIBUTE = re.compile(r"(?<![\w.])(os|select|signal|socket)\.(\w+)")
+_ON_POSIX_ONLY = {
+    "os": """fork forkpty killpg mkfifo openpty getuid geteuid getgid setsid waitid chroot sendfile
+        pidfd_open sched_setaffinity O_NONBLOCK O_NOCTTY O_PATH WNOHANG register_at_fork""",
+    "select": "epoll poll",
+    "signal": """SIGUSR1 SIGUSR2 SIGKILL SIGALRM SIGHUP SIGQUIT SIGCHLD SIGPIPE SIGWINCH SIGSTOP
+        SIGURG setitimer alarm pthread_kill pthread_sigmask""",
+    "socket": "AF_UNIX SO_REUSEPORT SOCK_SEQPACKET send_fds",
+}
+_MODULE = re.compile(r"(?<![\w.])(fcntl|pty|resource|termios)\.(?:[A-Z]|\w+\()")
+
+
+def missing_name(item):
+    """The first such name in the test or its parameters, or None."""
+    texts = [inspect.getsource(item.function)]
+    for value in getattr(getattr(item, "callspec", None), "params", {}).values():
+        if isinstance(value, Path) and value.is_file():
+            texts.append(value.read_text("utf-8"))
+        elif isinstance(value, str):
+            texts.append(value)
+    for text in texts:
+        for module, name in _ATTRIBUTE.findall(text):
+            if name in _ON_POSIX_ONLY[module].split():
+                assert not hasattr(importlib.import_module(module), name)
+                return f"{module}.{name}"
+        if found := _MODULE.search(text):
+            return f"{found[1]} module"
+    return None

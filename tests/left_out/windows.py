@@ -1,0 +1,7 @@
+"""What Windows lacks. `posix_names.py` finds the tests that name such a thing outright."""
+
+LEFT_OUT = {
+    "Windows: --exec cannot swap or trace a libuv": "exec/*.py",
+    "Windows: `pylibuv watch` needs Linux": "production/test_watch.py",
+    "Windows: there is no virtual time": "virtual_time/*.py",
+}

@@ -1,0 +1,3 @@
+"""What Wine lacks, and Windows has."""
+
+LEFT_OUT = {}
