@@ -7,7 +7,6 @@ import argparse
 import asyncio
 import json
 import os
-import resource
 import sys
 
 from racing import everyday, latency, lookups, memory, network, scaling, scheduling
@@ -41,8 +40,11 @@ def main():
     parser.add_argument("--repeat", action="store_true", help="once for each line of input")
     args = parser.parse_args()
 
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    if sys.platform != "win32":
+        import resource
+
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     # Until a program has freed a large block, glibc maps and unmaps every large read buffer.
     # Long-running programs are past that point, so no loop is charged for it.
     bytes(4 << 20)

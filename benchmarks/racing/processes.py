@@ -4,15 +4,19 @@ import contextlib
 import importlib
 import json
 import os
+import pkgutil
 import subprocess
 import sys
 import tempfile
 
 
 def loop_factory(name):
-    """`name` is a module with `new_event_loop`; `uvloop+aiofastnet` adds that one's transports."""
+    """`name` is a module with `new_event_loop`, or `module:factory`.
+
+    `uvloop+aiofastnet` adds that one's transports.
+    """
     module, _, addition = name.partition("+")
-    factory = importlib.import_module(module).new_event_loop
+    factory = pkgutil.resolve_name(module if ":" in module else f"{module}:new_event_loop")
     return importlib.import_module(addition).loop_factory(factory) if addition else factory
 
 

@@ -1,6 +1,6 @@
 """An I/O callback starts a timer, then a check handle."""
 
-import os
+import socket
 
 from pylibuv import uv
 
@@ -18,7 +18,7 @@ def on_check(check):
 
 
 loop = uv.Loop()
-read_end, write_end = os.pipe()
-os.write(write_end, b"x")
+read_end, write_end = socket.socketpair()
+write_end.send(b"x")
 uv.Poll(loop, read_end).start(uv.READABLE, on_readable)
 print(loop.run())

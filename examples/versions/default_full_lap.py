@@ -1,6 +1,6 @@
 """Every phase has work; the second check callback stops the loop."""
 
-import os
+import socket
 
 from pylibuv import uv
 
@@ -20,8 +20,8 @@ loop = uv.Loop()
 stops = iter([False, True])
 uv.Idle(loop).start(lambda _: print("idle"))
 uv.Prepare(loop).start(lambda _: print("prepare"))
-read_end, write_end = os.pipe()
-os.write(write_end, b"x")
+read_end, write_end = socket.socketpair()
+write_end.send(b"x")
 uv.Poll(loop, read_end).start(uv.READABLE, on_readable)
 uv.Timer(loop).start(lambda _: print("timer"), 0)
 uv.Timer(loop).close(lambda _: print("close"))

@@ -1,6 +1,6 @@
-"""A due timer and a readable pipe in one turn."""
+"""A due timer and a readable socket in one turn."""
 
-import os
+import socket
 
 from pylibuv import uv
 
@@ -12,7 +12,7 @@ def on_readable(poll, events, error):
 
 loop = uv.Loop()
 uv.Timer(loop).start(lambda _: print("timer"), 0)
-read_end, write_end = os.pipe()
-os.write(write_end, b"x")
+read_end, write_end = socket.socketpair()
+write_end.send(b"x")
 uv.Poll(loop, read_end).start(uv.READABLE, on_readable)
 print(loop.run(uv.RunMode.NOWAIT))

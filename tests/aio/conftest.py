@@ -2,11 +2,13 @@ import asyncio
 import functools
 import inspect
 import os
+import socket
 
 import pytest
 
 import pylibuv
 from pylibuv import uv
+from support.system import IS_WINDOWS
 
 
 @pytest.fixture(
@@ -59,6 +61,11 @@ def pytest_pyfunc_call(pyfuncitem):
 @pytest.fixture
 def pipe():
     """The reading and the writing end of a pipe."""
+    if IS_WINDOWS:  # where only sockets can be watched
+        one, other = socket.socketpair()
+        with one, other, one.makefile("rb", 0) as reading, other.makefile("wb", 0) as writing:
+            yield reading, writing
+        return
     reading, writing = os.pipe()
     with open(reading, "rb", buffering=0) as one, open(writing, "wb", buffering=0) as other:
         yield one, other

@@ -17,13 +17,15 @@ from support.connections import (
     Recorder,
     connect,
     connect_tls,
-    open_descriptors,
     read_to_end,
     tcp_pair,
     tls_context,
     turns,
     until,
 )
+from support.system import IS_WINDOWS, open_descriptors
+
+CLOSED = errno.ENOTSOCK if IS_WINDOWS else errno.EBADF  # what a closed socket's own calls raise
 
 
 @pytest.fixture(autouse=True)
@@ -223,10 +225,10 @@ async def test_closing_a_socket_ends_the_call_that_waits_on_it(our_loop, call, c
         if closing == "in a thread":
             threading.Thread(target=close).start()
         else:
-            os.close(ours.detach()) if closing == "detach" else close()
+            socket.close(ours.detach()) if closing == "detach" else close()
         with pytest.raises(OSError) as caught:
             await task
-    assert caught.value.errno == errno.EBADF and type(ours) is kind
+    assert caught.value.errno == CLOSED and type(ours) is kind
 
 
 async def test_a_wait_ends_although_the_closing_thread_is_slow(our_loop):
@@ -244,8 +246,9 @@ async def test_a_wait_ends_although_the_closing_thread_is_slow(our_loop):
     closer = threading.Thread(target=ours.close)
     closer.start()
     try:
-        with peer, pytest.raises(OSError, match="Bad file"):
+        with peer, pytest.raises(OSError) as caught:
             await task
+        assert caught.value.errno == CLOSED
     finally:
         may_finish.set()
         closer.join()

@@ -14,6 +14,7 @@ import pytest
 import pylibuv
 from support.connections import read_to_end, reset, tls_context, turns, unread, until
 from support.holding import BUSY_WRITES, KINDS, link_of
+from support.system import IS_WINDOWS
 
 PLAIN_KINDS = [kind for kind in KINDS if kind != "tls"]
 
@@ -90,11 +91,13 @@ async def test_held_bytes_leave_while_a_callback_blocks(our_loop, link):
 
 async def test_held_bytes_leave_while_a_callback_holds_the_gil(our_loop, link):
     class PollFd(ctypes.Structure):
-        _fields_ = [("fd", ctypes.c_int), ("events", ctypes.c_short), ("found", ctypes.c_short)]
+        fd = ctypes.c_void_p if IS_WINDOWS else ctypes.c_int
+        _fields_ = [("fd", fd), ("events", ctypes.c_short), ("found", ctypes.c_short)]
 
-    poll_with_gil = ctypes.PyDLL(None).poll
+    poll_with_gil = ctypes.PyDLL("ws2_32").WSAPoll if IS_WINDOWS else ctypes.PyDLL(None).poll
+    readable = 0x100 if IS_WINDOWS else 1
     link.hold()
-    assert poll_with_gil(ctypes.byref(PollFd(link.peer.fileno(), 1)), 1, 30_000) == 1
+    assert poll_with_gil(ctypes.byref(PollFd(link.peer.fileno(), readable)), 1, 30_000) == 1
     assert link.arrived() == b"held"
 
 
@@ -204,7 +207,7 @@ async def test_the_programs_own_socket_object_may_be_used_and_closed(our_loop, l
     {
         "close": lambda: link.sock.close(),
         "bound close": bound_close,
-        "detach": lambda: os.close(link.sock.detach()),
+        "detach": lambda: socket.close(link.sock.detach()),
         "from C": lambda: socket.socket.__base__.close(link.sock),
     }[close]()
     assert await read_to_end(link.peer) == b"held"

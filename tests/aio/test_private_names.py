@@ -18,6 +18,7 @@ async def stock_objects():
     sock.close()
     return {
         "loop": loop,
+        "Unix loop": loop,
         "timer": loop.call_later(0, int),
         "task": asyncio.current_task(),
         "server": server,

@@ -93,11 +93,14 @@ async def test_a_buffered_protocol_gets_everything(any_loop):
     await close(client, server)
 
 
+def send_past(transport, data):
+    with transport.get_extra_info("socket").dup() as sock:
+        sock.send(data)
+
+
 async def test_a_corrupt_record_ends_the_connection(any_loop):
     client, server = await connect_tls()
-    os.write(
-        client.transport.get_extra_info("socket").fileno(), b"\x17\x03\x03\x00\x20" + bytes(32)
-    )
+    send_past(client.transport, b"\x17\x03\x03\x00\x20" + bytes(32))
     assert isinstance(await server.lost, ssl.SSLError)
     await client.lost
 
@@ -186,7 +189,7 @@ async def test_a_session_that_is_kept_outlasts_its_connection(our_loop):
 async def test_good_records_before_a_corrupt_one_are_delivered(our_loop):
     client, server = await connect_tls()
     client.transport.write(b"good")
-    os.write(client.transport.get_extra_info("socket").fileno(), b"\x17\3\3\0\x20" + bytes(32))
+    send_past(client.transport, b"\x17\3\3\0\x20" + bytes(32))
     assert (await server.lost).library == "SSL"
     assert server.data == b"good"
     await client.lost

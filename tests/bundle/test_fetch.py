@@ -15,8 +15,6 @@ from tools.bundle.lock import BundleError, read_lock, source_digest
 
 pytestmark = [
     pytest.mark.unsanitized,
-    # `_from_upstream` does not close the reply that an HTTPError holds.
-    pytest.mark.filterwarnings("ignore:Implicitly cleaning up <HTTPError:ResourceWarning"),
 ]
 
 ROOT = Path(__file__).parents[2]

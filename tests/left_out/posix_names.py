@@ -1,4 +1,4 @@
-"""Finding the tests that use a part of Python which Windows lacks, here or in a child."""
+"""Finding the tests that name something which Windows lacks, for themselves or for a child."""
 
 import importlib
 import inspect
@@ -12,9 +12,17 @@ _ON_POSIX_ONLY = {
     "select": "epoll poll",
     "signal": """SIGUSR1 SIGUSR2 SIGKILL SIGALRM SIGHUP SIGQUIT SIGCHLD SIGPIPE SIGWINCH SIGSTOP
         SIGURG setitimer alarm pthread_kill pthread_sigmask""",
-    "socket": "AF_UNIX SO_REUSEPORT SOCK_SEQPACKET send_fds",
+    "socket": "AF_UNIX SO_REUSEPORT SOCK_SEQPACKET TCP_INFO send_fds",
 }
-_MODULE = re.compile(r"(?<![\w.])(fcntl|pty|resource|termios)\.(?:[A-Z]|\w+\()")
+_OTHERS = {
+    "{} module": re.compile(r"(?<![\w.])(fcntl|pty|resource|termios)\.(?:[A-Z]|\w+\()"),
+    "{} command": re.compile(r"[\[(]\s*\"(sh|cat|sleep|true|echo)\"\s*[,\])]"),
+    "{} folder": re.compile(r"[\"'](/proc|/dev|/sys)/"),
+    "C compiler that takes Unix flags{}": re.compile(
+        r"(?:native\.(?:cc|shared_library)|probe\.with)()"
+    ),
+    "{}": re.compile(r"\.((?:create|start|open)_unix_\w+)\("),
+}
 
 
 def missing_name(item):
@@ -30,6 +38,7 @@ def missing_name(item):
             if name in _ON_POSIX_ONLY[module].split():
                 assert not hasattr(importlib.import_module(module), name)
                 return f"{module}.{name}"
-        if found := _MODULE.search(text):
-            return f"{found[1]} module"
+        for kind, pattern in _OTHERS.items():
+            if found := pattern.search(text):
+                return kind.format(found[1])
     return None

@@ -10,7 +10,7 @@ import pylibuv
 from pylibuv import node, uv
 from pylibuv.node import fs
 from support.child import output_of
-from support.streams import open_descriptors
+from support.system import open_descriptors
 
 
 @pytest.fixture(autouse=True)

@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from pylibuv import uv
-from support.streams import open_descriptors
+from support.system import IS_WINDOWS, open_descriptors, two_way_pipe
 
 CALLBACK_ACTIONS_PER_STEP = 20
 
@@ -62,6 +62,9 @@ def decode(code):
 
 
 ACTIONS = st.binary(min_size=3 * ACTION_BYTES, max_size=3 * ACTION_BYTES).map(decode)
+
+
+QUICK_COMMAND = ["cmd", "/c", "exit"] if IS_WINDOWS else ["true"]
 
 
 class Meddler:
@@ -146,7 +149,7 @@ class ThinApi(RuleBasedStateMachine):
             file.close()
         for fd in (self.data_fd, *(self.pty or ())):
             os.close(fd)
-        for pid in self.children:
+        for pid in () if IS_WINDOWS else self.children:
             with contextlib.suppress(ChildProcessError):
                 os.waitpid(pid, 0)
         assert self.faults == []
@@ -177,6 +180,8 @@ class ThinApi(RuleBasedStateMachine):
         return self.files[n // 2 % len(self.files)]
 
     def terminal(self):
+        if IS_WINDOWS:
+            raise Boom
         self.pty = self.pty or os.openpty()
         return self.pty[1]
 
@@ -233,7 +238,7 @@ class ThinApi(RuleBasedStateMachine):
             server.listen(lambda *_: self.accept_from(server, callback))
             client.connect(server.getsockname(), callback)
             return
-        first, second = socket.socketpair()
+        first, second = two_way_pipe()
         with first, second:
             for end in (first, second):
                 self.handles.append(uv.Pipe(loop, ipc=action.choice % 2))
@@ -252,7 +257,7 @@ class ThinApi(RuleBasedStateMachine):
     def spawn(self, action):
         loop, callback = self.loop(action.choice), Callback(self, action.in_callback)
         stdio = [None, self.handle(action.target, uv.Pipe) if action.target % 2 else None, None]
-        self.handles.append(process := uv.Process(loop, ["true"], callback, stdio=stdio))
+        self.handles.append(process := uv.Process(loop, QUICK_COMMAND, callback, stdio=stdio))
         self.children.append(process.pid)
 
     def request(self, action):

@@ -12,7 +12,8 @@ import pytest
 import pylibuv
 from pylibuv import node, uv
 from support.connections import reset, until
-from support.streams import LOOPBACK, open_descriptors
+from support.streams import LOOPBACK
+from support.system import open_descriptors
 
 pytestmark = [pytest.mark.long, pytest.mark.unsanitized]
 

@@ -9,10 +9,20 @@ import signal
 import socket
 
 from pylibuv import uv
+from support.system import IS_WINDOWS
 
 LOOPBACK = ("127.0.0.1", 0)
 PAYLOADS = [b"", b"x", bytearray(100), [b"a", b"", b"b"], memoryview(b"abcd")[::2], bytes(300_000)]
-SIGNALS = [signal.SIGWINCH, signal.SIGURG, signal.SIGKILL]  # the first two do no harm by default
+KILL = 9
+PIPES = rf"\\.\pipe\pylibuv-{os.getpid()}-" if IS_WINDOWS else ""
+if IS_WINDOWS:
+    SIGNALS = [signal.SIGBREAK, signal.SIGTERM, 99]
+else:
+    SIGNALS = [
+        signal.SIGWINCH,
+        signal.SIGURG,
+        signal.SIGKILL,
+    ]  # the first two do no harm
 
 
 def nothing(machine, n, callback):
@@ -81,8 +91,8 @@ METHODS = {
     },
     uv.Pipe: {
         "open": own_file,
-        "bind": lambda m, n, cb: [f"socket{n % 2}"],
-        "connect": lambda m, n, cb: [f"socket{n % 2}", cb],
+        "bind": lambda m, n, cb: [f"{PIPES}socket{n % 2}"],
+        "connect": lambda m, n, cb: [f"{PIPES}socket{n % 2}", cb],
         "getsockname": nothing,
         "chmod": lambda m, n, cb: [n % 4],
     },
@@ -100,7 +110,7 @@ METHODS = {
         "start": lambda m, n, cb: [cb, SIGNALS[n % 3]],
         "start_oneshot": lambda m, n, cb: [cb, SIGNALS[n % 3]],
     },
-    uv.Process: {"kill": lambda m, n, cb: [signal.SIGKILL]},
+    uv.Process: {"kill": lambda m, n, cb: [KILL]},
     uv.FSEvent: {"start": lambda m, n, cb: [cb, [".", "data", "missing"][n % 3]]},
     uv.FSPoll: {"start": lambda m, n, cb: [cb, ["data", "missing"][n % 2], n % 3]},
 }

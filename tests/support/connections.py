@@ -1,12 +1,12 @@
 """Connections over loopback for the tests of the asyncio loop."""
 
 import asyncio
-import os
+import contextlib
 import socket
 import ssl
 import struct
 
-from support.system import fcntl, termios
+from support.system import IS_WINDOWS
 
 
 class Recorder(asyncio.Protocol):
@@ -76,7 +76,9 @@ def tls_context(server_side):
 
 
 def reset(sock):
-    sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    sock.setsockopt(
+        socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("HH" if IS_WINDOWS else "ii", 1, 0)
+    )
     sock.close()
 
 
@@ -99,9 +101,7 @@ async def until(condition):
 
 
 def unread(sock):
-    """How many bytes wait in a socket."""
-    return struct.unpack("i", fcntl.ioctl(sock, termios.FIONREAD, bytes(4)))[0]
-
-
-def open_descriptors():
-    return set(os.listdir("/dev/fd"))
+    """How many bytes wait in a non-blocking socket."""
+    with contextlib.suppress(BlockingIOError):
+        return len(sock.recv(1 << 24, socket.MSG_PEEK))
+    return 0

@@ -1,6 +1,5 @@
 """A test closes each handle that it opens, or hands it to `owned`."""
 
-import os
 import runpy
 import weakref
 
@@ -25,5 +24,5 @@ def run_scenario(script):
     left["loop"].walk(lambda handle: handle.close())
     left["loop"].close()
     for end in {"read_end", "write_end"} & left.keys():
-        os.close(left[end])
+        left[end].close()
     return left["loop"]

@@ -9,7 +9,7 @@ import tempfile
 
 from support.connections import Recorder, tcp_pair, tls_context
 
-KINDS = ["tcp", "unix", "tls", "given socket"]
+KINDS = ["tcp", *["unix"] * hasattr(socket, "AF_UNIX"), "tls", "given socket"]
 BUSY_WRITES = 8
 
 

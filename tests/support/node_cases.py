@@ -1,5 +1,7 @@
 """The programs in node/cases/, and the options that each needs."""
 
+import sys
+
 from support.command import ROOT
 
 SCRIPTS = sorted(ROOT.glob("tests/node/cases/[!_]*.py"))
@@ -17,4 +19,5 @@ IN_VIRTUAL_TIME = {
 
 def options_for(script):
     semantics = "esm" if script.with_suffix(".mjs").exists() else "commonjs"
-    return ["--module-semantics", semantics, *["--virtual-time"] * (script.stem in IN_VIRTUAL_TIME)]
+    is_virtual = script.stem in IN_VIRTUAL_TIME and sys.platform == "linux"
+    return ["--module-semantics", semantics, *["--virtual-time"] * is_virtual]

@@ -1,10 +1,10 @@
 """Setting up connected streams, and waiting for what they deliver."""
 
-import os
 import socket
 
 from pylibuv import uv
 from support.handles import owned
+from support.system import IS_WINDOWS, two_way_pipe
 
 LOOPBACK = ("127.0.0.1", 0)
 
@@ -42,8 +42,14 @@ def tcp_and_socket(loop):
 
 
 def pipe_pair(loop, ipc=False):
+    """A named pipe cannot be shut down one way, so on Windows a plain pair is of TCP handles."""
+    if IS_WINDOWS and not ipc:
+        tcp, end = tcp_and_socket(loop)
+        with end:
+            (other := owned(uv.TCP(loop))).open(end)
+        return tcp, other
     pipes = owned(uv.Pipe(loop, ipc)), owned(uv.Pipe(loop, ipc))
-    for pipe, end in zip(pipes, socket.socketpair(), strict=True):
+    for pipe, end in zip(pipes, two_way_pipe(), strict=True):
         with end:
             pipe.open(end)
     return pipes
@@ -55,7 +61,3 @@ def read_to_end(loop, stream):
     run_until(loop, lambda: reads and not reads[-1][0])
     assert {error for _, error in reads} == {None}
     return b"".join(data for data, _ in reads)
-
-
-def open_descriptors():
-    return sorted(os.listdir("/dev/fd"))

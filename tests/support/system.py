@@ -1,10 +1,14 @@
-"""Modules that Windows lacks. There they are None, and the tests that name them are skipped."""
+"""What the tests do differently on Windows."""
 
+import ctypes
+import os
+import socket
 import sys
+import uuid
 
 IS_WINDOWS = sys.platform == "win32"
 
-if IS_WINDOWS:
+if IS_WINDOWS:  # the tests that name one of these are skipped
     fcntl = pty = resource = termios = None
 else:
     import fcntl
@@ -12,4 +16,38 @@ else:
     import resource
     import termios
 
-__all__ = ["IS_WINDOWS", "fcntl", "pty", "resource", "termios"]
+__all__ = [
+    "IS_WINDOWS",
+    "fcntl",
+    "open_descriptors",
+    "pipe_name",
+    "pty",
+    "resource",
+    "termios",
+    "two_way_pipe",
+]
+
+
+def open_descriptors():
+    """On Windows, the handles of files, pipes and sockets."""
+    if not IS_WINDOWS:
+        return set(os.listdir("/dev/fd"))
+    kind_of = ctypes.windll.kernel32.GetFileType
+    return {handle for handle in range(4, 1 << 13, 4) if kind_of(ctypes.c_void_p(handle))}
+
+
+def pipe_name(folder):
+    """A name for a new Unix socket or named pipe."""
+    return rf"\\.\pipe\pylibuv-{uuid.uuid4().hex}" if IS_WINDOWS else str(folder / "socket")
+
+
+def two_way_pipe():
+    """The two ends, as files or sockets."""
+    if not IS_WINDOWS:
+        return socket.socketpair()
+    import msvcrt
+    from asyncio import windows_utils
+
+    return [
+        open(msvcrt.open_osfhandle(end, 0), "r+b", 0) for end in windows_utils.pipe(duplex=True)
+    ]

@@ -18,11 +18,17 @@ from pylibuv import trace, uv
 from pylibuv.trace import _narrator
 from support.command import run, start
 from support.handles import owned
+from support.system import IS_WINDOWS
 
 has_gil = pytest.mark.skipif(
     not getattr(sys, "_is_gil_enabled", lambda: True)(), reason="this Python has no GIL to hold"
 )
-sleep_with_gil = ctypes.PyDLL(None).usleep
+if IS_WINDOWS:
+
+    def sleep_with_gil(microseconds):
+        ctypes.PyDLL("kernel32").Sleep(microseconds // 1000)
+else:
+    sleep_with_gil = ctypes.PyDLL(None).usleep
 
 
 def sleep_without_gil(microseconds):

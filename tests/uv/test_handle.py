@@ -1,6 +1,6 @@
 import gc
 import inspect
-import os
+import socket
 import weakref
 
 import pytest
@@ -17,7 +17,7 @@ def ignore(*arguments):
 def startable(request, loop):
     """A handle of each kind, and a function that starts it so that it fires in the next turn."""
     kind = getattr(uv, request.param)
-    reader, writer = os.pipe()
+    reader, writer = socket.socketpair()
     if kind is uv.Poll:
         yield (
             owned(kind(loop, writer)),
@@ -27,8 +27,8 @@ def startable(request, loop):
         yield owned(kind(loop)), lambda handle, callback: handle.start(callback, 0)
     else:
         yield owned(kind(loop)), lambda handle, callback: handle.start(callback)
-    os.close(reader)
-    os.close(writer)
+    reader.close()
+    writer.close()
 
 
 def test_start_and_stop_set_active(loop, startable):

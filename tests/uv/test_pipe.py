@@ -8,15 +8,8 @@ import pytest
 from pylibuv import uv
 from support.child import output_of
 from support.handles import owned
-from support.streams import (
-    LOOPBACK,
-    open_descriptors,
-    pipe_pair,
-    read_to_end,
-    recorder,
-    run_until,
-    tcp_and_socket,
-)
+from support.streams import LOOPBACK, pipe_pair, read_to_end, recorder, run_until, tcp_and_socket
+from support.system import open_descriptors
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,8 @@ import pytest
 from pylibuv import uv
 from support.child import output_of
 from support.handles import owned
-from support.streams import open_descriptors, pipe_pair, read_to_end, recorder, run_until
+from support.streams import pipe_pair, read_to_end, recorder, run_until
+from support.system import open_descriptors
 
 
 def shell(loop, script, ends, **options):

@@ -5,8 +5,8 @@ import pytest
 from pylibuv import uv
 from support.child import output_of
 from support.handles import owned
-from support.streams import open_descriptors, recorder, run_until
-from support.system import termios
+from support.streams import recorder, run_until
+from support.system import open_descriptors, termios
 
 
 @pytest.fixture

@@ -43,11 +43,12 @@ RELIED_ON = {
     "loop": """
         _add_reader _add_writer _asyncgen_finalizer_hook _asyncgen_firstiter_hook _call_soon
         _check_callback _check_closed _check_default_executor _check_running _check_sendfile_params
-        _check_signal _check_thread _clock_resolution _close_self_pipe _create_connection_transport
+        _check_thread _clock_resolution _close_self_pipe _create_connection_transport
         _ensure_resolved _make_datagram_transport _make_self_pipe _make_subprocess_transport
         _remove_reader _remove_writer _run_once _start_serving _timer_handle_cancelled
         _write_to_self
     """,
+    "Unix loop": "_check_signal",
     "timer": "_args _callback _cancelled _context _repr _repr_info _run _source_traceback",
     "task": "_exception",  # the tracer reads it, since `exception()` would silence the log
     "server": "_attach _detach",

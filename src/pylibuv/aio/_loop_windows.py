@@ -148,7 +148,7 @@ def _handle_on(loop: uv.Loop, pipe: Any) -> uv.Pipe:
             fd = msvcrt.open_osfhandle(_winapi.DuplicateHandle(us, fd, us, 0, False, same), 0)
             held.callback(os.close, fd)
         if uv.guess_handle(fd) != "pipe":
-            raise ValueError("on Windows a pipe transport is only for pipes and sockets")
+            raise ValueError("Pipe transport is only for pipes and sockets")
         handle = uv.Pipe(loop)
         try:
             handle.open(fd)

@@ -9,7 +9,7 @@ import contextlib
 import contextvars
 import errno
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from pylibuv import uv
@@ -157,6 +157,9 @@ class PipeTransport(asyncio.Transport):
         self._unsent += bytes(data)
         self._send_next()
         self._control_flow()
+
+    def writelines(self, list_of_data: Iterable[Any]) -> None:
+        self.write(b"".join([bytes(memoryview(line)) for line in list_of_data]))
 
     def _send_next(self) -> None:
         if self._unsent and not self._size_in_flight and self._handle is not None:

@@ -7,7 +7,9 @@ import shlex
 import shutil
 
 from pylibuv import trace
+from pylibuv._system import join_words
 from pylibuv.cli import _libuvs
+from pylibuv._system import join_words
 from pylibuv.cli._arguments import (
     parse_compare,
     parse_config,
@@ -16,9 +18,13 @@ from pylibuv.cli._arguments import (
     parse_trace,
     parse_watch,
 )
+from pylibuv._system import join_words
 from pylibuv.cli._exec import switch_on
+from pylibuv._system import join_words
 from pylibuv.cli._foreground import run_traced
+from pylibuv._system import join_words
 from pylibuv.cli._launch import TROUBLE, Options, Trouble, cannot_run
+from pylibuv._system import join_words
 from pylibuv.cli._output import check_target, deliver, emit, save, wants_color
 from pylibuv.trace._trace import DEFAULT_LIMIT
 from pylibuv.trace._watching import Subject
@@ -32,7 +38,8 @@ def run(name: str, words: list[str]) -> int:
         if name in ("compare", "bisect"):
             return _compare(name, words)
         if name == "watch":
-            from pylibuv.cli._watch import watch
+            from pylibuv._system import join_words
+from pylibuv.cli._watch import watch
 
             return watch(parse_watch(words, DEFAULT_LIMIT))
         return {"trace": _trace, "show": _show, "libuv": _libuv, "config": _config}[name](words)
@@ -152,5 +159,5 @@ def _config(words: list[str]) -> int:
     if options.ldflags or wants_all:
         flags += config.python_link_flags() if options.embed else []
         flags += config.libuv_link_flags() if options.libuv else []
-    print(shlex.join(flags))
+    print(join_words(flags))
     return 0

@@ -34,7 +34,8 @@ class Program:
             self.file, self.source = "<stdin>", sys.stdin.buffer.read()
         elif first != "-m":
             self.file = first if os.path.isabs(first) else os.path.join(os.getcwd(), first)
-            self.file = os.getcwd() if first == "." else self.file
+            if first == "." or sys.platform == "win32":  # only there does Python tidy a path
+                self.file = os.path.abspath(first)
             if not _is_importable(self.file):
                 with open(self.file, "rb") as script:
                     self.source = script.read()

@@ -103,25 +103,29 @@ static inline int pylibuv_initialize_python(void) {
     if (Py_IsInitialized())
         return 0;
 #ifdef PYLIBUV_PYTHON
-    static const unsigned char executable[] = {PYLIBUV_PYTHON, 0};
     PyConfig config;
     PyStatus status;
-#ifndef _WIN32
+    PyConfig_InitPythonConfig(&config);
+    config.install_signal_handlers = config.configure_c_stdio = config.parse_argv = 0;
+#ifdef _WIN32
+    static const wchar_t executable[] = {PYLIBUV_PYTHON, 0};
+    const char* complaint = "pylibuv: cannot start %ls: %s\n";
+    status = PyConfig_SetString(&config, &config.executable, executable);
+#else
+    static const unsigned char executable[] = {PYLIBUV_PYTHON, 0};
+    const char* complaint = "pylibuv: cannot start %s: %s\n";
     /* Extension modules look for Python's functions among the process's global symbols. */
     Dl_info python;
     if (dladdr(Py_GetVersion(), &python) != 0)
         dlopen(python.dli_fname, RTLD_NOW | RTLD_GLOBAL | RTLD_NOLOAD);
-#endif
-    PyConfig_InitPythonConfig(&config);
-    config.install_signal_handlers = config.configure_c_stdio = config.parse_argv = 0;
     status = PyConfig_SetBytesString(&config, &config.executable, (const char*)executable);
+#endif
     if (!PyStatus_Exception(status))
         status = Py_InitializeFromConfig(&config);
     PyConfig_Clear(&config);
     if (!PyStatus_Exception(status))
         return 0;
-    fprintf(stderr, "pylibuv: cannot start %s: %s\n", executable,
-            status.err_msg == NULL ? "it exited" : status.err_msg);
+    fprintf(stderr, complaint, executable, status.err_msg == NULL ? "it exited" : status.err_msg);
 #else
     fputs("pylibuv: compile with `pylibuv config --cflags`, which names the Python\n", stderr);
 #endif

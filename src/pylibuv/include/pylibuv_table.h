@@ -142,6 +142,7 @@ pylibuv_tty_set_mode* pylibuv_slot_type(pylibuv_tty_set_mode*);
 }
 #define PYLIBUV_TYPED_SLOT(name) decltype(pylibuv_slot_type(::name)) name;
 #else
+/* MSVC has this keyword from Visual Studio 2022, version 17.9. */
 #define PYLIBUV_TYPED_SLOT(name) __typeof__(name)* name;
 #endif
 #define PYLIBUV_UNTYPED_SLOT(name) void (*name)(void);

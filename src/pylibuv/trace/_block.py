@@ -1,6 +1,7 @@
 """The record of a block, and its text."""
 
 import itertools
+import sys
 import time
 import traceback
 from collections import Counter
@@ -46,6 +47,8 @@ class Block:
         lines = [f"pylibuv: {headline} (pid {self.pid}, {began})", *_lines(self.stack)]
         if self.gil_holder:
             lines += [f"Meanwhile thread {self.gil_holder} held the GIL:", *_lines(self.gil_stack)]
+        elif sys.platform == "win32":
+            lines.append("On Windows we cannot tell whether another thread held the GIL meanwhile.")
         return "\n".join(map(visible, lines))
 
 

@@ -1,4 +1,5 @@
 # A write that the kernel cannot take returns false, and drain comes ahead of its callback.
+import os
 import shutil
 import tempfile
 
@@ -6,6 +7,7 @@ from pylibuv import node
 
 folder = tempfile.mkdtemp()
 node.process.on("exit", lambda code: shutil.rmtree(folder))
+place = "//./pipe/" + os.path.basename(folder) if os.name == "nt" else folder
 
 
 def on_connection(peer):
@@ -36,4 +38,4 @@ def on_listening():
 
 
 server = node.net.create_server(on_connection)
-server.listen(folder + "/socket", on_listening)
+server.listen(place + "/socket", on_listening)

@@ -1,4 +1,5 @@
 # Data and the end wait while a socket is paused, and flow from the tick after resume.
+import os
 import shutil
 import tempfile
 
@@ -6,6 +7,7 @@ from pylibuv import node
 
 folder = tempfile.mkdtemp()
 node.process.on("exit", lambda code: shutil.rmtree(folder))
+place = "//./pipe/" + os.path.basename(folder) if os.name == "nt" else folder
 
 
 def on_connection(peer):
@@ -30,4 +32,4 @@ def on_listening():
 
 
 server = node.net.create_server(on_connection)
-server.listen(folder + "/socket", on_listening)
+server.listen(place + "/socket", on_listening)

@@ -13,7 +13,7 @@ def on_listening():
     client = node.net.connect(server.address()[1], "127.0.0.1")
 
     def on_error(error):
-        print("error", errno.errorcode[error.errno])
+        print("error", errno.errorcode[error.errno].removeprefix("WSA"))
         node.set_immediate(lambda: print("immediate"))
 
     client.write("x")

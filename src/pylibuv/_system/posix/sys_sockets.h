@@ -27,6 +27,8 @@
 #define WOULD_BLOCK (-EAGAIN)
 #define SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL)
 
+#define sys_lookup_failure(status) gai_strerror(status)
+
 /* Error numbers, as the socket module has them. */
 #define CLOSED_DESCRIPTOR EBADF
 #define NOT_CONNECTED ENOTCONN

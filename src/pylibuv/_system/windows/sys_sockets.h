@@ -14,6 +14,7 @@
 #define NOT_CONNECTED WSAENOTCONN
 #define is_still_connecting(error) ((error) == WSAEWOULDBLOCK)
 #define NONBLOCKING_TYPE 0
+#define sys_lookup_failure(status) "getaddrinfo failed" /* as Python says here */
 #define EAI_SYSTEM (-1) /* getaddrinfo gives Winsock's own numbers */
 
 /* Winsock counts in 32 bits, and copies all that it is given into the kernel, however much. */

@@ -44,7 +44,7 @@ cdef extern from "sockets/lookups.h" nogil:
     ctypedef struct Inbox:
         pass
 
-    const char* gai_strerror(int status)
+    const char* sys_lookup_failure(int status)
     bint prepare_resolvers()
     Lookup* lookup_new(const char* host, const char* service)
     void lookup_run(Lookup* lookup)
@@ -90,7 +90,7 @@ cdef class LookupWait:
             elif lookup.status == EAI_SYSTEM:
                 self.future.set_exception(os_error(lookup.error))
             else:
-                reason = gai_strerror(lookup.status).decode(errors="replace")
+                reason = sys_lookup_failure(lookup.status).decode(errors="replace")
                 self.future.set_exception(socket.gaierror(lookup.status, reason))
         finally:
             lookup_free(lookup)

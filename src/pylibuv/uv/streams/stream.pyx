@@ -6,6 +6,7 @@ from cpython.object cimport PyObject
 
 from pylibuv.uv._libuv cimport (
     UV_EAGAIN,
+    UV_EALREADY,
     UV_EOF,
     uv_buf_t,
     uv_connect_t,
@@ -95,8 +96,9 @@ cdef class Stream(IOHandle):
         """Call `callback(handle, data, error)` for each read. Empty data ends the stream."""
         require_callable(callback)
         self.check_for_data()
-        if not self.loop.api.uv_is_active(self.raw):
-            self.loop.checked(self.loop.api.uv_read_start(self.stream(), lend_read_buffer, on_read))
+        cdef int status = self.loop.api.uv_read_start(self.stream(), lend_read_buffer, on_read)
+        if status != UV_EALREADY:
+            self.loop.checked(status)
         self.callback = callback
         note_scheduled(self.loop, "read", self, callback)
 

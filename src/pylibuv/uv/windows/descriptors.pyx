@@ -3,6 +3,7 @@ import errno as error_numbers
 import msvcrt
 
 from pylibuv.uv._libuv cimport (
+    UV_ENOTSOCK,
     UV_TCP,
     UV_UDP,
     UV_UNKNOWN_HANDLE,
@@ -102,7 +103,7 @@ cdef int unplug(int plugs, int status) noexcept:
 # Polling
 
 cdef int init_poll(Loop loop, uv_poll_t* raw, int fd, int* reserved) noexcept:
-    return loop.api.uv_poll_init_socket(loop.raw, raw, fd)
+    return loop.api.uv_poll_init_socket(loop.raw, raw, fd) if is_socket(fd) else UV_ENOTSOCK
 
 
 cdef void end_poll(Loop loop, int reserved) noexcept:

@@ -16,6 +16,8 @@ cdef tuple KINDS_OF_PIPE = ("pipe",)
 cdef bytes pipe_name(Pipe pipe, path):
     cdef bytes name = c_string(path)
     pipe.check()
+    if not name:
+        raise ValueError("the pipe's name is empty")
     parts = name.replace(b"/", b"\\").lower().split(b"\\")
     if len(parts) < 5 or parts[0] or parts[1] or parts[3] != b"pipe":
         raise OSError(EINVAL, r"on Windows a pipe's name is \\.\pipe\NAME", os.fspath(path))
