@@ -9,7 +9,6 @@ import shutil
 from pylibuv import trace
 from pylibuv._system import join_words
 from pylibuv.cli import _libuvs
-from pylibuv._system import join_words
 from pylibuv.cli._arguments import (
     parse_compare,
     parse_config,
@@ -18,13 +17,9 @@ from pylibuv.cli._arguments import (
     parse_trace,
     parse_watch,
 )
-from pylibuv._system import join_words
 from pylibuv.cli._exec import switch_on
-from pylibuv._system import join_words
 from pylibuv.cli._foreground import run_traced
-from pylibuv._system import join_words
 from pylibuv.cli._launch import TROUBLE, Options, Trouble, cannot_run
-from pylibuv._system import join_words
 from pylibuv.cli._output import check_target, deliver, emit, save, wants_color
 from pylibuv.trace._trace import DEFAULT_LIMIT
 from pylibuv.trace._watching import Subject
@@ -38,8 +33,7 @@ def run(name: str, words: list[str]) -> int:
         if name in ("compare", "bisect"):
             return _compare(name, words)
         if name == "watch":
-            from pylibuv._system import join_words
-from pylibuv.cli._watch import watch
+            from pylibuv.cli._watch import watch
 
             return watch(parse_watch(words, DEFAULT_LIMIT))
         return {"trace": _trace, "show": _show, "libuv": _libuv, "config": _config}[name](words)
