@@ -17,13 +17,16 @@ from support.system import pty
 user = contextvars.ContextVar("user", default=None)
 
 
-@pytest.fixture(params=["pidfd", "thread"])
+@pytest.fixture(params=["pidfd", "thread", "thread without waitid"])
 def watcher(request, monkeypatch):
     def refuse(pid):
         raise OSError(errno.ENOSYS, "an older kernel")
 
     if request.param == "thread":
         monkeypatch.setattr(os, "pidfd_open", refuse, raising=False)
+    elif request.param == "thread without waitid":  # as on macOS before Python 3.13
+        monkeypatch.delattr(os, "pidfd_open", raising=False)
+        monkeypatch.delattr(os, "waitid", raising=False)
 
 
 async def test_a_child_gets_its_input_and_gives_its_output_and_status(our_loop, watcher):

@@ -113,6 +113,7 @@ cdef extern from "journal.h" nogil:
         loop_position* (*position)(uv_loop_t* loop, uint32_t* number) noexcept nogil
         journal_frame* (*frame)() noexcept nogil
 
+    int64_t LOAD(int64_t field)
     int64_t TAKE(int64_t counter, int64_t count)
     int journal_create(journal* j, int descriptor, int64_t limit)
     int journal_open(journal* j, const char* path)

@@ -229,6 +229,7 @@ static inline journal_text journal_add_text(journal* j, const char* bytes, size_
         return 0;
     memcpy(j->texts + at, &length, sizeof(length));
     memcpy(j->texts + at + sizeof(length), bytes, size);
+    ORDER_WRITES(); /* it may be put into an entry that counts already */
     return (journal_text)at;
 }
 
@@ -275,6 +276,7 @@ static inline journal_note journal_add_note(journal* j, int ring, const char* by
         *journal_note_byte(j, ring, at++) = bytes[i];
     for (size_t i = 0; i < sizeof(length); i++)
         *journal_note_byte(j, ring, at++) = ((char*)&length)[i];
+    ORDER_WRITES(); /* as for a text */
     return at;
 }
 
@@ -306,6 +308,8 @@ static inline void journal_add_write(journal* j, journal_write write) {
     }
     write.stamp = 0;
     write.time = journal_now(j);
+    PUBLISH(slot->stamp, 0);
+    ORDER_WRITES();
     *slot = write;
     PUBLISH(slot->stamp, index + 1);
 }

@@ -1,12 +1,23 @@
-/* What posix/sys_libraries.h builds on, by POSIX alone. linux/library_extras.h explains each name. */
+/* What posix/sys_libraries.h builds on, for macOS. linux/library_extras.h explains each name. */
+
+#define ISOLATION_FLAG 0
+#define write_unchecked write
+
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
 
 /* macOS binds each call to the library that it was linked against. */
-#define ISOLATION_FLAG 0
-#ifdef __APPLE__
 #define obstacle_to_isolation() NULL
-#else
-#define obstacle_to_isolation() "this system has no RTLD_DEEPBIND to keep the two apart"
-#endif
 
-#define write_unchecked write
+static inline int has_loaded_luv(void) {
+    const char* path;
+    for (uint32_t index = 0; (path = _dyld_get_image_name(index)) != NULL; index++) {
+        const char* name = strrchr(path, '/');
+        if (name != NULL && strstr(name, "luv.so") != NULL) return 1;
+    }
+    return 0;
+}
+#else
+#define obstacle_to_isolation() "this build has no RTLD_DEEPBIND to keep the two apart"
 #define has_loaded_luv() 0
+#endif

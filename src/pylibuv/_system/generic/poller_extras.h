@@ -1,15 +1,21 @@
-/* The end of posix/sys_watching.h, by libuv's public calls alone. linux/poller_extras.h explains
- * each name.
- *
- * With kqueue too, libuv aborts if a descriptor is closed just before it is registered. So libuv
- * watches a copy of each.
- */
+/* What posix/sys_watching.h builds on, for macOS. linux/poller_extras.h explains each name. */
+#ifdef __APPLE__
+#include "_internals/libuv_kqueue.h"
+#else
+#include "_internals/libuv_epoll.h"
+#endif
 
 #define sys_is_bare_path(fd) 0
 #define blank_poller(fd) (-1)
 #define restore_poller(fd, saved) ((void)0)
-#define bears_closed_descriptors(version) ((void)(version), 0)
-#define lasting_copy(version, fd) ((void)(version), private_copy(fd))
-#define stand_in_for(version, loop, fd) (-1)
-#define point_poll_at(poll, fd) ((void)0)
-#define register_poll(version, poll) 0
+
+/* libuv 1.50 refuses a named pipe, since kqueue does not tell of its last writer's end. asyncio
+ * takes one all the same, so libuv gets a plain pipe to try. */
+static inline int trial_descriptor(int fd) {
+    struct stat found;
+    int ends[2];
+    if (fstat(fd, &found) < 0 || !S_ISFIFO(found.st_mode) || pipe(ends) < 0)
+        return private_copy(fd);
+    close(ends[1]);
+    return ends[0];
+}

@@ -1,6 +1,10 @@
-/* Giving a Python handler two seconds for a fatal signal, after which the signal takes effect. */
+/* What posix/sys_signals.h builds on, for Linux. */
 #include <sys/syscall.h>
 #include <time.h>
+
+#define is_from_terminal(details) ((details)->si_pid == 0)
+
+/* Giving a Python handler two seconds for a fatal signal, after which the signal takes effect. */
 
 static void (*python_on_signal)(int);
 

@@ -3,6 +3,7 @@
 #define PYLIBUV_SYS_SIGNALS_H
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
@@ -27,7 +28,7 @@ static void relay_signal(int number, siginfo_t* details, void* context) {
     /* The terminal's signals, and the program's own, went to the whole process group. */
     if (relay_target == 0)
         relay_held = number;
-    else if (number == SIGHUP || (details->si_pid != 0 && details->si_pid != relay_target))
+    else if (number == SIGHUP || (details->si_pid != relay_target && !is_from_terminal(details)))
         kill(relay_target, number);
     errno = earlier_errno;
 }

@@ -25,6 +25,7 @@
 #include "../inet_address.h"
 
 #define WOULD_BLOCK (-EAGAIN)
+/* On macOS only the descriptor's own mode keeps a send from waiting. */
 #define SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL)
 
 /* Error numbers, as the socket module has them. */
@@ -77,6 +78,7 @@ static inline int sys_duplicate(int fd) { return sys_outcome(fcntl(fd, F_DUPFD_C
 
 static inline void sys_close(int fd) { close(fd); }
 
+/* Always false on macOS, which needs none of this: kqueue tells each direction of a hang-up. */
 static inline int sys_has_hung_up(int fd) {
     struct pollfd found = {.fd = fd};
     return poll(&found, 1, 0) > 0 && (found.revents & POLLHUP);

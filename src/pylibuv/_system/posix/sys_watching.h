@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "file_identity.h"
 #include "pylibuv_table.h"
 
 /* libuv learns what is ready, and calls back, within one poll. See windows/sys_watching.h. */
@@ -23,7 +24,7 @@ typedef struct {
 /* Returns 0 or a negated error number. */
 static inline int sys_identify(int fd, FileIdentity* identity) {
     struct stat found;
-    if (fstat(fd, &found) < 0) return -errno;
+    if (stat_with_inode(fd, &found) < 0) return -errno;
     *identity = (FileIdentity){
         found.st_dev, found.st_ino, S_ISSOCK(found.st_mode), S_ISFIFO(found.st_mode)
     };
@@ -49,5 +50,28 @@ sys_init_poll(const pylibuv_uv_table* api, uv_loop_t* loop, uv_poll_t* poll, int
 }
 
 #include "poller_extras.h"
+
+static inline int is_checked_libuv(unsigned int version) { return version <= NEWEST_CHECKED_LIBUV; }
+
+/* Whether libuv can be given a descriptor that has been closed, without aborting. */
+static inline int bears_closed_descriptors(unsigned int version) {
+    return is_checked_libuv(version); /* `register_poll` finds it first */
+}
+
+/* A copy for libuv to watch in the place of `fd`, or -1. */
+static inline int lasting_copy(unsigned int version, int fd) {
+    return is_checked_libuv(version) ? -1 : private_copy(fd);
+}
+
+/* A copy for uv_poll_init to try out, or -1. `point_poll_at` then gives it the real one. */
+static inline int stand_in_for(unsigned int version, const uv_loop_t* loop, int fd) {
+    /* If another handle has the descriptor, uv_poll_init has to see that to refuse it. */
+    return !is_checked_libuv(version) || is_watched_by(loop, fd) ? -1 : trial_descriptor(fd);
+}
+
+/* Does now what libuv would do for a started handle as it next polls. Returns 0 or an errno. */
+static inline int register_poll(unsigned int version, uv_poll_t* poll) {
+    return is_checked_libuv(version) ? register_with_kernel(poll) : 0;
+}
 
 #endif

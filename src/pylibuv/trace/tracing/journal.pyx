@@ -26,6 +26,7 @@ from pylibuv.trace._journal cimport (
     JOURNAL_PIPES,
     JOURNAL_TAPPED,
     JOURNAL_VARIABLE,
+    LOAD,
     NOTES_OF_ERRORS,
     NOTES_OF_NAMES,
     TAKE,
@@ -211,7 +212,7 @@ cdef class Journal:
         return [
             (reader.text(self.raw.facts[index].key), reader.text(self.raw.facts[index].value))
             for index in range(min(self.raw.header.facts, <int>JOURNAL_FACTS))
-            if self.raw.facts[index].key
+            if LOAD(self.raw.facts[index].key)
         ]
 
 
@@ -231,7 +232,10 @@ cdef int checked_pipe(int pipe) except -1:
 
 @cython.final
 cdef class Reader:
-    """A journal's tables as plain tuples, for `_reading.py`. `now` is later than all in them."""
+    """A journal's tables as plain tuples, for `_reading.py`. `now` is later than all in them.
+
+    A writer may still be at work. Without LOAD, Arm could read a slot's fields before its stamp.
+    """
 
     cdef Journal journal
     cdef journal* raw
@@ -290,7 +294,7 @@ cdef class Reader:
         cdef int64_t index, limit = self.journal.limit
         return [
             index for index in range(max(count - limit, 0), count)
-            if ring[index % limit].stamp == index + 1 and ring[index % limit].start < self.now
+            if LOAD(ring[index % limit].stamp) == index + 1 and ring[index % limit].start < self.now
         ]
 
     def callbacks(self, most=None):
@@ -331,7 +335,7 @@ cdef class Reader:
         cdef int64_t slot, used = min(self.raw.header.waiting, self.raw.waiting_room)
         return [
             self.never_ran(&self.raw.waiting[slot])
-            for slot in range(used) if self.raw.waiting[slot].stamp
+            for slot in range(used) if LOAD(self.raw.waiting[slot].stamp)
         ]
 
     cdef tuple never_ran(self, journal_entry* entry):
@@ -361,7 +365,7 @@ cdef class Reader:
             count = min(count, room)
         for index in range(max(count - room, 0), count):
             write = &self.raw.writes[index % room]
-            if write.stamp == index + 1 and write.time < self.now:
+            if LOAD(write.stamp) == index + 1 and write.time < self.now:
                 rows.append((
                     write.time, known(write.callback), "stderr" if write.is_stderr else "stdout",
                     self.place(write.place),

@@ -13,7 +13,7 @@ from posix.fcntl cimport (
     fcntl,
     open as c_open,
 )
-from posix.stat cimport fstat as c_fstat, struct_stat
+from posix.stat cimport struct_stat
 from posix.unistd cimport close as c_close, pipe as c_pipe, read as c_read, write as c_write
 
 from pylibuv.uv._libuv cimport pylibuv_uv_table, uv_handle_type, uv_loop_t, uv_poll_t
@@ -23,6 +23,10 @@ from pylibuv.uv._libuv cimport pylibuv_uv_table, uv_handle_type, uv_loop_t, uv_p
 
 cdef extern from "<fcntl.h>":
     int F_DUPFD_CLOEXEC
+
+
+cdef extern from "file_identity.h":
+    int stat_with_inode(int fd, struct_stat* found)
 
 
 cdef extern from "file_extras.h":
@@ -81,15 +85,17 @@ cdef int copy_of(IOHandle handle) noexcept:
 
 cdef bint is_copy_of(int fd, IOHandle handle) noexcept:
     cdef struct_stat first, second
-    if c_fstat(fd, &first) < 0 or c_fstat(handle.descriptor(), &second) < 0:
+    if stat_with_inode(fd, &first) < 0 or stat_with_inode(handle.descriptor(), &second) < 0:
         return False
     return first.st_dev == second.st_dev and first.st_ino == second.st_ino
 
 
 cdef tuple identity_of(int fd):
+    cdef struct_stat found
+    if stat_with_inode(fd, &found) < 0:
+        raise OSError(errno, os.strerror(errno))
     # The two ends of a pipe share an inode, but not a blocking mode.
-    status = os.fstat(fd)
-    return status.st_dev, status.st_ino, fcntl(fd, F_GETFL) & O_ACCMODE
+    return found.st_dev, found.st_ino, fcntl(fd, F_GETFL) & O_ACCMODE
 
 
 # libuv asserts that none of its own descriptors is one of 0 to 2.

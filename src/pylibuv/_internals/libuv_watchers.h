@@ -1,0 +1,22 @@
+/* libuv's private record of what it has told epoll or kqueue. These steps repeat its own, so they
+ * hold only for the releases whose source we have read.
+ *
+ * Otherwise: a newer libuv watches copies of descriptors, which is slower and just as safe.
+ * Test: robustness/test_libuv_faults.py.
+ */
+#include <uv.h>
+
+static inline int is_watched_by(const uv_loop_t* loop, int fd) {
+    return (unsigned int)fd < loop->nwatchers && loop->watchers[fd] != NULL;
+}
+
+static inline void point_poll_at(uv_poll_t* poll, int fd) { poll->io_watcher.fd = fd; }
+
+/* After this, libuv has nothing to tell the kernel about it. */
+static inline void note_as_registered(uv__io_t* watcher) {
+    struct uv__queue* link = &watcher->watcher_queue;
+    watcher->events = watcher->pevents;
+    link->prev->next = link->next;
+    link->next->prev = link->prev;
+    link->next = link->prev = link;
+}
