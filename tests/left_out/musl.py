@@ -1,0 +1,3 @@
+"""What glibc has, and musl has not."""
+
+LEFT_OUT = {}
