@@ -17,16 +17,15 @@ from support.system import pty
 user = contextvars.ContextVar("user", default=None)
 
 
-@pytest.fixture(params=["pidfd", "thread", "thread without waitid"])
+@pytest.fixture(params=["pidfd", "thread", "no pidfd_open"])
 def watcher(request, monkeypatch):
     def refuse(pid):
         raise OSError(errno.ENOSYS, "an older kernel")
 
     if request.param == "thread":
         monkeypatch.setattr(os, "pidfd_open", refuse, raising=False)
-    elif request.param == "thread without waitid":  # as on macOS before Python 3.13
+    elif request.param == "no pidfd_open":  # as on macOS
         monkeypatch.delattr(os, "pidfd_open", raising=False)
-        monkeypatch.delattr(os, "waitid", raising=False)
 
 
 async def test_a_child_gets_its_input_and_gives_its_output_and_status(our_loop, watcher):
@@ -39,6 +38,15 @@ async def test_a_child_gets_its_input_and_gives_its_output_and_status(our_loop, 
         env=os.environ | {"NAME": "x"},
     )
     assert await child.communicate(data) == (data, b"x\n") and child.returncode == 3
+
+
+async def test_a_child_that_is_stopped_has_not_ended(our_loop, watcher):
+    child = await asyncio.create_subprocess_exec("sleep", "60")
+    child.send_signal(signal.SIGSTOP)
+    await asyncio.sleep(0.02)
+    assert child.returncode is None
+    child.kill()
+    assert await child.wait() == -signal.SIGKILL
 
 
 async def test_the_events_come_in_order_and_in_one_context(our_loop, watcher):

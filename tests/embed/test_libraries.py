@@ -9,7 +9,7 @@ import pytest
 
 from pylibuv import uv
 from support import native
-from support.child import output_of
+from support.child import output_of, run_python
 
 # From 1.48 on, due timers leave the heap before the first one runs. A copy whose inner calls went
 # to an older libuv fires a timer that was closed meanwhile.
@@ -97,6 +97,17 @@ def test_a_bundled_libuv_beside_a_global_one(tmp_path):
     older = shutil.copy(native.bundled_libuv("1.44.2"), tmp_path)
     source = "    import ctypes, sys; ctypes.CDLL(sys.argv[2], ctypes.RTLD_GLOBAL)"
     assert output_of(source + CLOSED_TIMER_STAYS_QUIET, "1.50", older) == ["first", "(1, 50, 0)"]
+
+
+@pytest.mark.unsanitized
+def test_a_foreign_libuv_beside_a_global_one_is_kept_apart_or_refused(tmp_path):
+    older, newer = (shutil.copy(native.bundled_libuv(v), tmp_path) for v in ("1.44.2", "1.50.0"))
+    source = "    import ctypes, sys; ctypes.CDLL(sys.argv[2], ctypes.RTLD_GLOBAL)"
+    done = run_python(source + CLOSED_TIMER_STAYS_QUIET, newer, older)
+    if {"musl", "portable"} & set(os.environ.get("PYLIBUV_TEST_PLATFORMS", "").split()):
+        assert re.search("OSError: .* another libuv is global, .* no RTLD_DEEPBIND", done.stderr)
+    else:
+        assert (done.stdout, done.stderr) == ("first\n(1, 50, 0)\n", "")
 
 
 @pytest.mark.live

@@ -14,7 +14,7 @@ from functools import cache
 
 def _platforms():
     """PYLIBUV_TEST_PLATFORMS names those that a test cannot tell, such as "wine" or "qemu"."""
-    own = {"win32": ["windows"], "darwin": ["portable"]}.get(sys.platform, [])
+    own = {"win32": ["windows"], "darwin": ["portable", "macos"]}.get(sys.platform, [])
     return own + os.environ.get("PYLIBUV_TEST_PLATFORMS", "").split()
 
 

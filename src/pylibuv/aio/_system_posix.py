@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from pylibuv._internals import stdlib as _stdlib
+from pylibuv.uv._uv import _await_child_end
 
 if TYPE_CHECKING:
     from pylibuv.aio._core import LoopCore
@@ -86,8 +87,7 @@ def _watch_from_thread(
 
     def wait() -> None:
         # The loop does the reaping, so that it never signals a pid that has been given away.
-        if not _await_end_without_reaping(child.pid):
-            _reap(child)
+        _await_child_end(child.pid)
         try:
             loop.call_soon_threadsafe(reap)
         except RuntimeError:  # the loop is closed
@@ -95,17 +95,6 @@ def _watch_from_thread(
 
     threading.Thread(target=wait, name=f"asyncio-waitpid-{child.pid}", daemon=True).start()
     loop._hold(1)
-
-
-def _await_end_without_reaping(pid: int) -> bool:
-    """False if it could not. macOS has no `waitid` before Python 3.13, and may tell of a stop."""
-    if not hasattr(os, "waitid"):
-        return False
-    try:
-        found = os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
-    except ChildProcessError:
-        return True
-    return found is not None and found.si_code != os.CLD_STOPPED
 
 
 def _reap(child: "subprocess.Popen[bytes]") -> None:

@@ -697,6 +697,7 @@ def _read_or_open(
     loop: Loop, path: StrOrBytesPath, callback: _Gives[bytes | int]
 ) -> PoolRequest: ...
 def _before_leaving(listener: Callable[[str], object], /) -> None: ...
+def _await_child_end(pid: int, /) -> None: ...  # not on Windows
 
 @final
 class Hold(Async):

@@ -230,12 +230,10 @@ cdef int checked_pipe(int pipe) except -1:
     return pipe
 
 
+# A writer may still be at work. Without LOAD, Arm could read a slot's fields before its stamp.
 @cython.final
 cdef class Reader:
-    """A journal's tables as plain tuples, for `_reading.py`. `now` is later than all in them.
-
-    A writer may still be at work. Without LOAD, Arm could read a slot's fields before its stamp.
-    """
+    """A journal's tables as plain tuples, for `_reading.py`. `now` is later than all in them."""
 
     cdef Journal journal
     cdef journal* raw

@@ -4,7 +4,7 @@
 # libuv, asyncio or signal.signal() would leave the exit unreported and the loop alive for ever.
 # Hence uv_spawn only starts the child: we close its handle at once, put the earlier handler
 # back, and watch a pidfd, or poll with a timer where the system has none.
-from libc.errno cimport ENOMEM
+from libc.errno cimport EINTR, ENOMEM, errno
 from libc.signal cimport SIGCHLD, SIG_DFL, SIG_IGN
 from libc.stdlib cimport calloc, free
 from libc.string cimport memset
@@ -12,6 +12,7 @@ from posix.signal cimport SIG_SETMASK, kill as c_kill, sigaction, sigaction_t, s
 from posix.unistd cimport close as c_close, getpid
 from posix.wait cimport (
     P_ALL,
+    P_PID,
     WEXITED,
     WEXITSTATUS,
     WIFEXITED,
@@ -22,6 +23,7 @@ from posix.wait cimport (
     waitpid,
 )
 
+from pylibuv._system.threads cimport sys_sleep
 from pylibuv.uv._libuv cimport (
     UV_READABLE,
     uv_handle_t,
@@ -41,6 +43,10 @@ from pylibuv.uv._libuv cimport (
 
 cdef extern from "file_extras.h" nogil:
     int open_pidfd(int pid)
+
+
+cdef extern from "<signal.h>":
+    int CLD_STOPPED
 
 
 cdef enum:
@@ -118,6 +124,20 @@ cdef bint any_child_has_ended() noexcept:
     cdef siginfo_t child
     memset(&child, 0, sizeof(child))
     return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 and child.si_pid != 0
+
+
+def _await_child_end(int pid, /):
+    # It is not reaped. On macOS, Python has no `os.waitid` before 3.13.
+    cdef siginfo_t child
+    with nogil:
+        while True:
+            if waitid(P_PID, pid, &child, WEXITED | WNOWAIT) < 0:
+                if errno != EINTR:
+                    break  # someone else has taken the status
+            elif child.si_code == CLD_STOPPED:  # macOS may tell of that unasked
+                sys_sleep(EXIT_POLL_INTERVAL * 1_000_000)
+            else:
+                break
 
 
 cdef void poll_for_exit(Process process) noexcept:
