@@ -5,11 +5,13 @@
 typedef struct {
     const void* address;
     image* found;
+    int passed;
 } image_search;
 
 static int match_image(struct dl_phdr_info* info, size_t size, void* argument) {
     image_search* search = argument;
-    image each = {UINTPTR_MAX, 0, info->dlpi_addr, info->dlpi_name};
+    /* The program comes first. glibc gives it no name, and musl does. */
+    image each = {UINTPTR_MAX, 0, info->dlpi_addr, search->passed++ ? info->dlpi_name : ""};
     (void)size;
     for (int i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr)* segment = &info->dlpi_phdr[i];
@@ -27,7 +29,7 @@ static int match_image(struct dl_phdr_info* info, size_t size, void* argument) {
 
 /* Not dladdr, which searches all of a library's symbols, and waits while another thread loads. */
 bool find_image(const void* address, image* found) {
-    image_search search = {address, found};
+    image_search search = {address, found, 0};
     return dl_iterate_phdr(match_image, &search) != 0;
 }
 

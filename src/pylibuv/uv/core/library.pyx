@@ -17,6 +17,8 @@ BUNDLED_VERSIONS = ("1.50.0", "1.44.2")
 cdef tuple OLDEST_VERSION = (1, 44, 2)
 # By the system's handle. A copy is never unloaded: its threads and fork handlers outlive any loop.
 cdef dict libraries = {}
+# musl looks at the file each time, and after a chroot or an upgrade that is gone or another.
+cdef dict libraries_by_path = {}
 
 
 cdef class Library:
@@ -28,13 +30,15 @@ cdef Library load_library(choice):
     if choice is None:
         choice = os.environ.get("PYLIBUV_LIBUV") or BUNDLED_VERSIONS[0]
     path = library_path(choice)
+    if path in libraries_by_path:
+        return libraries_by_path[path]
     cdef bytes encoded = os.fsencode(path)
     cdef void* opened = sys_find_library(encoded)
     if opened == NULL:
         opened = sys_load_libuv(encoded, os.path.dirname(path) == bundled_folder())
     cdef Library library = read_library(opened, path, NULL)
     require_supported(library, path)
-    return library
+    return libraries_by_path.setdefault(path, library)
 
 
 cdef str bundled_folder():
