@@ -8,7 +8,7 @@ LEFT_OUT = {
         uv/test_work.py::test_a_forked_child_exits_cleanly_after_the_parent_used_the_pool
     """,
     "qemu: it refuses seccomp filters": """
-        robustness/test_confinement.py::
+        robustness/test_confinement.py::test_io_uring_is_asked_for_only_on_request
         uv/test_process.py::test_a_system_with_no_pidfd_is_polled
     """,
     "qemu: it ignores RLIMIT_AS": """
