@@ -1,0 +1,3 @@
+"""What only glibc can do. No test needs that: those of RTLD_DEEPBIND expect a refusal here."""
+
+LEFT_OUT = {}
