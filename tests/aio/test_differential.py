@@ -89,7 +89,7 @@ class Connection(Recorder):
 
     async def send_from_peer(self, data):
         """On TCP, input that is unread at the close drops whatever the kernel has yet to send."""
-        is_tcp = self.peer.family != socket.AF_UNIX
+        is_tcp = self.peer.family == socket.AF_INET
         if self.transport.is_reading() or not is_tcp:
             with contextlib.suppress(OSError):
                 self.peer.send(data)
@@ -117,7 +117,7 @@ async def play(seed):
         ours, peer = make_pair()
         peer.setblocking(False)
         ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 200_000)
-        if ours.family != socket.AF_UNIX:
+        if ours.family == socket.AF_INET:
             for sock in ours, peer:
                 sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         connections.append(Connection(peer))

@@ -11,6 +11,7 @@ import weakref
 import pytest
 
 from support.connections import Recorder, connect_tls, reset, tcp_pair, tls_context, turns, until
+from support.system import IS_WINDOWS
 
 STREAMS = ["tcp", "unix", "tls", "tls in tls", "pipe", "own socket class"]
 FLOOD = 12 << 20
@@ -105,6 +106,8 @@ async def test_every_kind_of_buffer_is_sent_as_its_bytes(our_loop, kind, behind_
         if isinstance(buffer, bytearray):
             buffer[:] = b"changed afterwards"
     await until(lambda: len(reader.data) >= len(expected))
+    if IS_WINDOWS:  # where the end of a pipe's write is reported later
+        await until(lambda: not writer.transport.get_write_buffer_size())
     assert reader.data == expected and writer.transport.get_write_buffer_size() == 0
     await close(writer, reader)
 

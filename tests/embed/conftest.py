@@ -1,10 +1,12 @@
 import ctypes
+import os
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from support import c_api, native
+from support.system import IS_WINDOWS
 
 
 @pytest.fixture(params=["with_gil", "without_gil"])
@@ -22,9 +24,13 @@ def joined(loop):
 
 @pytest.fixture(scope="session")
 def probe(tmp_path_factory):
-    """probe.c, to call with the GIL or without."""
-    path = tmp_path_factory.mktemp("probe") / "probe.so"
-    native.shared_library(Path(__file__).with_name("probe.c"), path)
+    """probe.c, to call with the GIL or without. PYLIBUV_TEST_PROBE names one that is built."""
+    path = os.environ.get("PYLIBUV_TEST_PROBE")
+    if path is None and IS_WINDOWS:
+        pytest.skip("Windows: there is no C compiler that takes Unix flags")
+    if path is None:
+        path = tmp_path_factory.mktemp("probe") / "probe.so"
+        native.shared_library(Path(__file__).with_name("probe.c"), path)
     return SimpleNamespace(with_gil=ctypes.PyDLL(str(path)), without_gil=ctypes.CDLL(str(path)))
 
 

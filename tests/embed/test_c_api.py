@@ -3,7 +3,6 @@
 import asyncio
 import concurrent.futures
 import ctypes
-import errno
 import gc
 import select
 import threading
@@ -18,8 +17,8 @@ from pylibuv import aio, node, uv
 from support import native
 from support.c_api import CALLBACK, LOOP, with_gil, without_gil
 from support.child import output_of
+from support.system import UV_ECANCELED, UV_EINVAL
 
-UV_ECANCELED = -errno.ECANCELED
 QUEUES = ["next_tick", "queue_microtask", "set_immediate"]
 NULL = py_object()
 
@@ -337,7 +336,7 @@ def test_posts_that_race_with_closing_are_each_called_once(loop, joined, probe):
 
 
 def test_a_post_needs_a_callback(api, joined):
-    assert api.post(joined, CALLBACK(), None) == -errno.EINVAL
+    assert api.post(joined, CALLBACK(), None) == UV_EINVAL
 
 
 def test_a_forked_child_cannot_post():
@@ -352,7 +351,7 @@ def test_a_forked_child_cannot_post():
                 os._exit(-with_gil.post(reference, CALLBACK(print), None))
             print(os.waitstatus_to_exitcode(os.wait()[1]))
     """
-    assert output_of(source, native.ROOT / "tests") == [str(errno.ECANCELED)]
+    assert output_of(source, native.ROOT / "tests") == [str(-UV_ECANCELED)]
 
 
 # Promises and futures

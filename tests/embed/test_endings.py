@@ -2,7 +2,6 @@
 
 import asyncio
 import concurrent.futures
-import errno
 import shutil
 import threading
 import time
@@ -15,8 +14,7 @@ from pylibuv import aio, node, uv
 from support import native
 from support.c_api import CALLBACK, with_gil
 from support.child import run_python
-
-CANCELLED = -errno.ECANCELED
+from support.system import UV_ECANCELED
 
 
 class Calls(list):
@@ -95,7 +93,7 @@ def test_close_hooks_come_while_the_loop_can_be_used(api, loop, joined):
         assert api.on_close(joined, calls.callback, data) == 0
     assert api.off_close(joined, calls.callback, 2) == api.off_close(joined, calls.callback, 3) == 0
     loop.close()
-    assert calls == [(1, CANCELLED, True), (2, CANCELLED, True)]
+    assert calls == [(1, UV_ECANCELED, True), (2, UV_ECANCELED, True)]
 
 
 @pytest.mark.parametrize("make", ["new_future", "new_promise"])
@@ -116,7 +114,7 @@ def test_c_hears_once_how_each_wait_ended(api, make):
 
     calls = Calls()
     pylibuv.run(main())
-    assert calls == [(1, 0, True), (2, CANCELLED, True), (3, CANCELLED, True)]
+    assert calls == [(1, 0, True), (2, UV_ECANCELED, True), (3, UV_ECANCELED, True)]
 
 
 def test_a_promise_is_not_given_up_while_another_waits_for_it():
@@ -130,7 +128,7 @@ def test_a_promise_is_not_given_up_while_another_waits_for_it():
             assert calls == []
             wait.cancel()
             await asyncio.wait([wait])
-        assert calls == [(1, CANCELLED, True)]
+        assert calls == [(1, UV_ECANCELED, True)]
         with_gil.release(joined)
 
     calls = Calls()

@@ -14,8 +14,8 @@ import pytest
 from pylibuv import uv
 from support import native
 from support.child import output_of
+from support.system import UV_EBUSY
 
-UV_EBUSY = -16
 WALK_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
 HANDLE_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 

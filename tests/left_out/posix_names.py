@@ -18,9 +18,7 @@ _OTHERS = {
     "{} module": re.compile(r"(?<![\w.])(fcntl|pty|resource|termios)\.(?:[A-Z]|\w+\()"),
     "{} command": re.compile(r"[\[(]\s*\"(sh|cat|sleep|true|echo)\"\s*[,\])]"),
     "{} folder": re.compile(r"[\"'](/proc|/dev|/sys)/"),
-    "C compiler that takes Unix flags{}": re.compile(
-        r"(?:native\.(?:cc|shared_library)|probe\.with)()"
-    ),
+    "C compiler that takes Unix flags{}": re.compile(r"(?:\.cc|shared_library)\(()"),
     "{}": re.compile(r"\.((?:create|start|open)_unix_\w+)\("),
 }
 

@@ -4,7 +4,6 @@ import errno
 import os
 import socket
 import stat
-import tty
 from pathlib import Path
 
 import pytest
@@ -23,6 +22,8 @@ def folder(tmp_path, monkeypatch):
 def test_all_that_was_written_to_a_pty_is_read_before_its_end(loop):
     def bytes_read():
         master, slave = os.openpty()
+        import tty  # which Windows lacks
+
         tty.setraw(slave)
         assert os.write(slave, b"x" * 10_000) == 10_000
         os.close(slave)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pylibuv
 from pylibuv import uv
+from support.system import IS_WINDOWS
 
 ROOT = Path(__file__).resolve().parents[2]
 STRICT = ["-Wall", "-Wextra", "-Werror"]
@@ -32,7 +33,7 @@ def shared_library(source, target, *flags):
 
 
 def bundled_libuv(version):
-    return Path(uv.__file__).parent / "libs" / f"libuv-{version}.so"
+    return Path(uv.__file__).parent / "libs" / f"libuv-{version}.{'dll' if IS_WINDOWS else 'so'}"
 
 
 def newer_libuv():

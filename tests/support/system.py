@@ -1,12 +1,17 @@
 """What the tests do differently on Windows."""
 
 import ctypes
+import errno
 import os
 import socket
 import sys
 import uuid
 
 IS_WINDOWS = sys.platform == "win32"
+# libuv's error codes are errno's, except on Windows.
+UV_EBUSY = -4082 if IS_WINDOWS else -errno.EBUSY
+UV_ECANCELED = -4081 if IS_WINDOWS else -errno.ECANCELED
+UV_EINVAL = -4071 if IS_WINDOWS else -errno.EINVAL
 
 if IS_WINDOWS:  # the tests that name one of these are skipped
     fcntl = pty = resource = termios = None
@@ -18,6 +23,9 @@ else:
 
 __all__ = [
     "IS_WINDOWS",
+    "UV_EBUSY",
+    "UV_ECANCELED",
+    "UV_EINVAL",
     "fcntl",
     "open_descriptors",
     "pipe_name",

@@ -43,7 +43,7 @@ def test_polling_sees_a_file_come_change_and_go(loop, tmp_path):
     run_until(loop, lambda: calls)
     for count, text in enumerate(["a", "abc"], 2):
         draft.write_text(text)
-        draft.rename(path)
+        draft.replace(path)
         run_until(loop, lambda text=text: calls[-1][1] and calls[-1][1].st_size == len(text))
         assert len(calls) >= count
     path.unlink()

@@ -9,6 +9,7 @@ import pytest
 
 from pylibuv import uv
 from support.handles import owned
+from support.system import IS_WINDOWS
 
 HOUR = 3_600_000
 
@@ -23,7 +24,9 @@ def handled():
 
 
 def signal_during_wait(loop, number):
-    sender = threading.Timer(0.02, os.kill, (os.getpid(), number))
+    # On Windows `kill` ends the process, whatever the number.
+    send = signal.raise_signal if IS_WINDOWS else lambda number: os.kill(os.getpid(), number)
+    sender = threading.Timer(0.02, send, [number])
     owned(uv.Timer(loop)).start(lambda timer: sender.start(), 0)
 
 

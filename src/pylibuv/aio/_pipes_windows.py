@@ -67,6 +67,14 @@ class PipeTransport(asyncio.Transport):
         if not self._loop.is_closed():
             self._loop.call_soon(callback, *args, context=self._context)
 
+    def _call_in_context(self, method: Callable[[], object]) -> None:
+        try:
+            self._context.run(int)
+        except RuntimeError:  # we are in it already, and a context cannot be entered twice
+            method()
+        else:
+            self._context.run(method)
+
     def _begin(self, waiter: "asyncio.Future[None] | None") -> None:
         self._deliver()
         if waiter is not None and not waiter.done():
@@ -124,7 +132,7 @@ class PipeTransport(asyncio.Transport):
             data, self._unread = bytes(self._unread), bytearray()
             self._protocol.data_received(data)
             return
-        with memoryview(self._protocol.get_buffer(len(self._unread))) as room:
+        with memoryview(self._protocol.get_buffer(len(self._unread))).cast("B") as room:
             size = min(len(room), len(self._unread))
             if not size:
                 raise RuntimeError("get_buffer() returned an empty buffer")
@@ -198,7 +206,7 @@ class PipeTransport(asyncio.Transport):
             self._protocol_paused = is_full
             name = "pause_writing" if is_full else "resume_writing"
             try:
-                getattr(self._protocol, name)()
+                self._call_in_context(getattr(self._protocol, name))
             except Exception as error:
                 self._report(error, f"protocol.{name}() failed")
 

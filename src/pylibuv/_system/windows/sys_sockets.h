@@ -125,7 +125,7 @@ static inline int sys_accept(int listener, Address* peer) {
     peer->size = sizeof(peer->room);
     int fd = sys_outcome((int)accept(listener, &peer->inet.any, &peer->size));
     if (fd >= 0) SetHandleInformation((HANDLE)(intptr_t)fd, HANDLE_FLAG_INHERIT, 0);
-    return fd == -WSAECONNRESET ? -WSAECONNABORTED : fd;
+    return fd == -WSAECONNRESET || fd == -WSAENOTCONN ? -WSAECONNABORTED : fd;
 }
 
 #define sys_unacknowledged(fd) 0
