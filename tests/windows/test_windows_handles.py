@@ -136,7 +136,8 @@ def test_a_console_is_a_tty(libuv):
         import os, sys
         from pylibuv import uv
         with uv.Loop(sys.argv[1]) as loop:
-            screen, keys = (uv.TTY(loop, os.open(name, os.O_RDWR)) for name in ("CONOUT$", "CONIN$"))
+            screen = uv.TTY(loop, os.open("CONOUT$", os.O_RDWR))
+            keys = uv.TTY(loop, os.open("CONIN$", os.O_RDWR))
             keys.set_mode(uv.TTYMode.RAW)
             screen.write("é\\n".encode(), lambda _, error: print(error))
             loop.run()
@@ -158,7 +159,7 @@ def test_a_signal_handle_hears_the_consoles_keys(key, libuv):
         ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)  # our parent may ignore Ctrl-C
         with uv.Loop(sys.argv[1]) as loop:
             number = signal.SIG{"INT" if key == "C" else key}
-            uv.Signal(loop).start(lambda handle, got: (print(got == number), handle.close()), number)
+            uv.Signal(loop).start(lambda own, got: (print(got == number), own.close()), number)
             os.kill(0, signal.CTRL_{key}_EVENT)
             loop.run()
         """,

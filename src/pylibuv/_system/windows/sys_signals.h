@@ -5,9 +5,11 @@
 #include <signal.h>
 #include <uv.h>
 
-#include "signal_extras.h"
-
 #define signal_thread(thread, number) ((void)0)
+
+/* A process that is told to end gets no signal, so there is none to catch. */
+#define is_unhandled(number) 0
+#define add_deadline(number) ((void)0)
 
 static inline void write_to_stderr(const char* text, size_t size) {
     DWORD written;
