@@ -71,7 +71,7 @@ def _declared(declarator: Any) -> str:
 
 def _targets(node: Any) -> Iterator[Any]:
     """The names and attributes that a statement assigns to."""
-    found = [getattr(node, "lhs", None), getattr(node, "target", None)]
+    found: list[Any] = [getattr(node, "lhs", None), getattr(node, "target", None)]
     found += getattr(node, "lhs_list", [])
     while found:
         target = found.pop()
