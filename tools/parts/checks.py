@@ -13,6 +13,9 @@ read_names = cache(names.read_names)
 
 _PLATFORMS = ("posix", "windows")
 _LIST = re.compile(r"\n(?:# From \S+\.pyx: .*\n(?:#     .*\n)*)+")
+_LOOP = re.compile(r"^cdef class Loop:\n(?:(?: .*)?\n)*", re.MULTILINE)
+_GROUP = re.compile(r"# Owner: (\S+).*\n((?:.+\n)+)")
+_FIELD = re.compile(r"^ +cdef [^#(\n]*?(\w+)(?:\[\w+\])?(?:  #.*)?$", re.MULTILINE)
 _END_OF_IMPORTS = re.compile(
     r"\A(?:#.*\n)*(?:\n*(?:(?:from \S+ )?c?import (?:\([^)]*\)|.*)\n)+)*", re.MULTILINE
 )
@@ -52,7 +55,7 @@ def check_extension(entry: Path, fix: bool) -> Iterator[str]:
         assert top is not None
         right = top[0] + wanted.pop() + bare[top.end() :]
         if right != text and fix:
-            part.write_text(right, "utf-8")
+            part.write_text(right, "utf-8", newline="\n")
         elif right != text:
             yield f"{part}: its `# From` lines are out of date; run with --fix"
 
@@ -74,12 +77,18 @@ def _list_of(part: Path, taken: set[str], parts: list[Path], package: Path) -> s
 
 
 def check_owners(package: Path) -> Iterator[str]:
-    """Each field of `uv.Loop` is changed only by the file that `_uv.pxd` names."""
-    declarations = (package / "uv/_uv.pxd").read_text("utf-8")
+    """Each field of `uv.Loop` has an owner in `_uv.pxd`, and no other file changes it."""
+    declarations = package / "uv/_uv.pxd"
+    loop = "".join(_LOOP.findall(declarations.read_text("utf-8")))
+    if not loop:
+        yield f"{declarations}: does not declare Loop"
+    for field in _FIELD.findall(_GROUP.sub("", loop)):
+        yield f"{declarations}: Loop.{field} has no `# Owner:` line above it"
     owners = {
         field: package / owner
-        for owner, group in re.findall(r"# Owner: (\S+\.p[yx][xd]).*\n((?:.+\n)+)", declarations)
-        for field in re.findall(r"^ +cdef [^#\n]*?(\w+)(?:  #.*)?$", group, re.MULTILINE)
+        for owner, group in _GROUP.findall(loop)
+        if owner.endswith((".pyx", ".pxd"))  # the others are the program's, so anyone may set them
+        for field in _FIELD.findall(group)
     }
     for path in sorted([*package.rglob("*.pyx"), *package.rglob("*.pxd")]):
         if re.search(r'^include "', path.read_text("utf-8"), re.MULTILINE):
