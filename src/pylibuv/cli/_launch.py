@@ -4,7 +4,7 @@ import os
 
 from pylibuv import uv
 from pylibuv._system import HEALTH_SIGNAL
-from pylibuv.cli._program import Program
+from pylibuv.cli._program import Listener, Program
 from pylibuv.cli._tracebacks import leave_to_interpreter, show_error
 
 TYPE_CHECKING = False  # `--asyncio` needs neither `typing` nor the Node layer
@@ -50,16 +50,6 @@ class Options:
             return Switch(os.getpid(), self.exec, number, self.warn_blocked)
         except ValueError as error:
             raise Trouble(f"--warn-blocked: {error}") from None
-
-
-class Listener:
-    """A tool that looks on while the program runs."""
-
-    def starting(self, program: Program) -> None:
-        """The program was found, and no loop has been made."""
-
-    def failed(self, error: BaseException) -> None:
-        """An exception is ending the program."""
 
 
 def launch(program: Program, options: Options) -> int:

@@ -115,3 +115,13 @@ def _is_importable(path: str) -> bool:
             continue
         return True
     return False
+
+
+class Listener:
+    """A tool that looks on while the program runs."""
+
+    def starting(self, program: Program) -> None:
+        """The program was found, and no loop has been made."""
+
+    def failed(self, error: BaseException) -> None:
+        """An exception is ending the program."""

@@ -3,8 +3,7 @@
 import os
 import traceback
 
-from pylibuv.cli._launch import Listener
-from pylibuv.cli._program import Program
+from pylibuv.cli._program import Listener, Program
 from pylibuv.trace._recording import join_command
 
 _LONGEST_HEADING = 200
