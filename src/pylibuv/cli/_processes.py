@@ -81,7 +81,7 @@ def _visitor_of(pid: int) -> str:
 def _wake(pid: int) -> None:
     """Python takes the request up at its next step, which an idle loop would never take.
 
-    `uv/wakeup.pyx` marks the pipe that wakes a loop.
+    `uv/core/wakeup.pyx` marks the pipe that wakes a loop.
     """
     for descriptor, target in _open_files(pid).items():
         with suppress(OSError):

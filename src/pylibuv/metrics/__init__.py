@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from pylibuv.metrics._sampler import Sampler
+from pylibuv.metrics._sampler import HealthSampler
 from pylibuv.trace._blocked import checked_limit
 
 __all__ = ["opentelemetry", "prometheus"]
@@ -40,12 +40,12 @@ def opentelemetry(*, meter_provider: Any = None, blocked: float = 100) -> None:
     _sample(_one_of(OpenTelemetrySink, meter_provider), blocked)
 
 
-_samplers: dict[object, Sampler] = {}
+_samplers: dict[object, HealthSampler] = {}
 
 
 def _sample(sink: Any, blocked: float) -> None:
     if sink not in _samplers:
-        _samplers[sink] = Sampler(sink, checked_limit(blocked))
+        _samplers[sink] = HealthSampler(sink, checked_limit(blocked))
 
 
 @cache

@@ -53,7 +53,7 @@ class Sink(Protocol):
     def forget_parent(self) -> None: ...
 
 
-class Sampler:
+class HealthSampler:
     """A process gets its thread with its first loop, so a master that forks has none."""
 
     def __init__(self, sink: Sink, blocked: float) -> None:

@@ -36,7 +36,7 @@ class Spool:
         return bytes(self._data[max(first - self._start, 0) : max(last - self._start, 0)])
 
 
-class Pipe:
+class OutputPipe:
     """Keeps what the program writes to `write_end`, and passes it on to `destination`, if any."""
 
     def __init__(self, journal: Journal, number: int, destination: int | None, spool: Spool):
@@ -118,7 +118,7 @@ class Pipe:
 
 
 class OutputFile:
-    """In the place of a `Pipe` with no destination, where a writer cannot ask what a pipe holds.
+    """For an `OutputPipe` with no destination, where a writer cannot ask what a pipe holds.
 
     A file's size says just as well how much has been written.
     """

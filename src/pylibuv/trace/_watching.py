@@ -15,7 +15,7 @@ from pylibuv._system import end_process, join_words
 from pylibuv.trace import _preloading
 from pylibuv.trace._model import Contents
 from pylibuv.trace._observe import CAN_WATCH_PIPES, PATH_VARIABLE, Journal, memory_file
-from pylibuv.trace._pipes import OutputFile, Pipe, Spool
+from pylibuv.trace._pipes import OutputFile, OutputPipe, Spool
 from pylibuv.trace._reading import contents_of, find_ending
 from pylibuv.trace._symbols import Symbols
 
@@ -76,7 +76,7 @@ class Watched:
     ) -> None:
         self._subject, self._foreground = subject, foreground
         self._spools = [Spool(keeps_first=not foreground) for _ in range(2)]
-        self._pipes: list[Pipe | OutputFile] = []
+        self._pipes: list[OutputPipe | OutputFile] = []
         routes = _routes(subject, foreground) if limit else {}
         with ExitStack() as held:
             descriptor, path = _shared_file(held)
@@ -111,11 +111,11 @@ class Watched:
             self._finish_pipes(None)
             raise
 
-    def _new_pipe(self, number: int) -> Pipe | OutputFile:
+    def _new_pipe(self, number: int) -> OutputPipe | OutputFile:
         if not CAN_WATCH_PIPES:
             return OutputFile(self.journal, number, self._spools[number])
         destination = number + 1 if self._foreground else None
-        return Pipe(self.journal, number, destination, self._spools[number])
+        return OutputPipe(self.journal, number, destination, self._spools[number])
 
     def _start_pipes(self) -> None:
         for pipe in self._pipes:

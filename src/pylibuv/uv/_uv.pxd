@@ -49,7 +49,7 @@ cdef class Observer:
     cdef void inspected(self, Handle handle) noexcept
 
 
-cdef class Monitor:
+cdef class TurnMonitor:
     # Tells waiting from working. It hears of runs and of libuv's callbacks, not of each job.
     cdef void run_began(self) noexcept
     cdef void run_ended(self, bint alive) noexcept
@@ -140,7 +140,7 @@ cdef class Loop:
     cdef Observer observer
 
     # Owner: trace/monitoring/vitals.pyx
-    cdef Monitor monitor
+    cdef TurnMonitor monitor
 
     # Owner: embed/guest.pyx
     cdef Async doorbell  # if set, rung by each use of the loop from outside a run

@@ -47,7 +47,7 @@ class Observer:
     """What hears of each callback as it is scheduled and as it runs."""
 
 @disjoint_base
-class Monitor:
+class TurnMonitor:
     """What hears when a loop is at work."""
 
 @disjoint_base

@@ -28,7 +28,7 @@ from pylibuv.uv._uv cimport LOOP_OPEN, Loop as UvLoop
 # From scheduling/provenance.pyx: Provenance
 # From scheduling/ring.pyx: Ring
 # From scheduling/running.pyx: announce
-# From scheduling/stepping.pyx: Step, is_selecting, take_step
+# From scheduling/stepping.pyx: SelectStep, is_selecting, take_step
 # From scheduling/timers.pyx: TimerQueue
 # From scheduling/turn.pyx: plan_next_turn, request_turn, run_batch, run_turns
 # From scheduling/virtual_time.pyx: VirtualTime, follow_virtual_clock
@@ -48,19 +48,19 @@ cdef class LoopCore:
     """The `uv.Loop` underneath, for thin handles."""
     cdef Ring ready
     cdef TimerQueue timers
-    cdef Spares spares[2]  # of handles and of timers, while `hides_handles`
+    cdef Spares spares[2]  # of handles and of timers, while `untracks_handles`
     cdef size_t spare_count
     cdef object empty_context  # lent to each callback that was scheduled in an empty one
     cdef dict loop_keyword  # {"loop": self}, for the constructors of tasks and futures
     cdef Provenance last_provenance
-    cdef bint hides_handles
+    cdef bint untracks_handles
     cdef bint is_open
     cdef bint debug
     cdef bint in_own_run
 
     cdef uint64_t plain_version  # these two belong to patches.pyx
     cdef Patches patches
-    cdef Step step  # while a library's `select` is at work
+    cdef SelectStep step  # while a library's `select` is at work
     cdef VirtualTime virtual
     cdef Py_ssize_t real_work  # children and threads, which a virtual clock must not jump past
 
@@ -304,7 +304,7 @@ cdef class LoopCore:
 cdef int run_libuv(LoopCore core, uv_run_mode mode) except -1:
     core.add_holds(1)
     core.in_own_run = True
-    core.hides_handles = not FREE_THREADED
+    core.untracks_handles = not FREE_THREADED
     try:
         expect_io(core)
         if is_selecting(core):

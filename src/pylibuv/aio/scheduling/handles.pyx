@@ -309,7 +309,7 @@ cdef PyObject* allocate_handle(LoopCore core, Kind kind) except NULL:
     else:
         handle = Handle.__new__(Handle)
     handle.core = core
-    if core.hides_handles:
+    if core.untracks_handles:
         untrack(handle)
         handle.is_hidden = True
     return hold(<PyObject*>handle)
@@ -337,8 +337,8 @@ cdef void stop_hiding_handles(LoopCore core) noexcept:
     """A loop that is not running may become garbage, so the collector has to see all of it."""
     cdef Ring queue
     cdef size_t index
-    if core.hides_handles:
-        core.hides_handles = False
+    if core.untracks_handles:
+        core.untracks_handles = False
         for queue in (core.ready, core.timers.fresh):
             for index in range(queue.size):
                 reveal(queue.at(index))
@@ -350,7 +350,7 @@ cdef void stop_hiding_handles(LoopCore core) noexcept:
 
 cdef inline void retire(LoopCore core, PyObject* handle) noexcept:
     """Takes the reference that a queue had to a handle."""
-    if reference_count(handle) != 1 or not core.hides_handles or has_weak_references(handle):
+    if reference_count(handle) != 1 or not core.untracks_handles or has_weak_references(handle):
         reveal(handle)
         drop(handle)
         return
@@ -362,7 +362,7 @@ cdef inline void retire(LoopCore core, PyObject* handle) noexcept:
     (<Handle>handle).is_cancelled = False
     if (<Handle>handle).provenance is not None:
         (<Handle>handle).provenance = None
-    if core.hides_handles and core.spare_count < MAX_SPARE_HANDLES:
+    if core.untracks_handles and core.spare_count < MAX_SPARE_HANDLES:
         push_spare(&core.spares[(<Handle>handle).kind == CALL_LATER], handle)
         core.spare_count += 1
     else:

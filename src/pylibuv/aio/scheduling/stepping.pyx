@@ -15,13 +15,13 @@ from pylibuv.uv._libuv cimport UV_RUN_NOWAIT, UV_RUN_ONCE
 
 @cython.final
 @cython.internal
-cdef class Step:
+cdef class SelectStep:
     cdef size_t ready_before
     cdef list found  # (descriptor, libuv's events), while the real `select` is under way
 
 
 cdef int take_step(LoopCore core) except -1:
-    cdef Step step = Step.__new__(Step)
+    cdef SelectStep step = SelectStep.__new__(SelectStep)
     with cython.critical_section(core):
         core.timers.sort_in(core)
         step.ready_before = core.ready.size
@@ -41,7 +41,7 @@ cdef int take_step(LoopCore core) except -1:
 def select(LoopCore core not None, timeout, /):
     """The (descriptor, libuv's events) that are ready, and whether something else woke the loop."""
     cdef double longest = INFINITY if timeout is None else timeout
-    cdef Step step = core.step
+    cdef SelectStep step = core.step
     if step is None or core.uv.running or core.driver is None or not may_use_libuv(core):
         raise RuntimeError("libuv polls for this loop, so only the loop can call its selector")
     cdef bint waits = longest > 0 and core.ready.size <= step.ready_before

@@ -15,7 +15,7 @@ from pylibuv._system.threads cimport sys_is_computing, sys_lock, sys_unlock
 from pylibuv.uv._uv cimport Loop
 
 # From monitoring/vitals.pyx: LEDGER_SIZE, Ledger, LongTurn, Vitals
-# From tracing/observers.pyx: monotonic
+# From tracing/observers.pyx: now_ns
 
 
 cdef extern from "Python.h" nogil:
@@ -108,7 +108,7 @@ cdef class Sentry:
         """
         cdef uint64_t began
         with nogil:
-            began = self.await_block(monotonic() + <uint64_t>(seconds * SECOND))
+            began = self.await_block(now_ns() + <uint64_t>(seconds * SECOND))
         if not began:
             return None
         # This also stands in for the GIL on a free-threaded build: it waits for the same calls.
@@ -117,15 +117,15 @@ cdef class Sentry:
         holder = self.sight.gil_holder if self.sight.gil_votes > 0 else 0
         if not self.still_blocked():  # the loop got the GIL first, as the holder let go of it
             frames = {holder: frames[holder]} if holder in frames else {}
-        return monotonic() - began, self.sight.thread, holder, frames
+        return now_ns() - began, self.sight.thread, holder, frames
 
     def follow(self, double seconds):
         """Wait that long for the block to end. Gives its length, and whether it has ended."""
-        cdef uint64_t deadline = monotonic() + <uint64_t>(seconds * SECOND)
+        cdef uint64_t deadline = now_ns() + <uint64_t>(seconds * SECOND)
         cdef bint goes_on
         with nogil:
             goes_on = self.block_goes_on()
-            while goes_on and monotonic() < deadline:
+            while goes_on and now_ns() < deadline:
                 if not self.nap(5 * MILLISECOND):
                     deadline = 0
                 goes_on = self.block_goes_on()
@@ -154,10 +154,10 @@ cdef class Sentry:
                     continue
                 # The signal can cut a system call short, and `wait` tells of the block in the end.
                 if sight.length < limit + 3 * SECOND and (
-                    monotonic() < quiet_until or not self.holder_computes()
+                    now_ns() < quiet_until or not self.holder_computes()
                 ):
                     continue
-                dumped, quiet_until = sight.episode, monotonic() + 60 * SECOND
+                dumped, quiet_until = sight.episode, now_ns() + 60 * SECOND
                 holder = self.gil_holder()
                 if holder == sight.thread or not holder:
                     write_to_stderr(text, size)
@@ -193,7 +193,7 @@ cdef class Sentry:
         cdef LongTurn missed
         while True:
             self.look(&self.sight)
-            now = monotonic()
+            now = now_ns()
             if self.take_long_turn(&missed, UINT64_MAX):
                 if missed.episode == self.acknowledged:
                     continue
@@ -256,8 +256,8 @@ cdef class Sentry:
             if sight.is_exact:
                 sight.length = busy_in_this_turn(self.vitals)
             elif keeps_work_waiting(loop):
-                sight.since = sight.since or monotonic()
-                sight.length = monotonic() - sight.since
+                sight.since = sight.since or now_ns()
+                sight.length = now_ns() - sight.since
             else:
                 sight.since = 0
         sys_unlock(&self.vitals.guard)
@@ -280,7 +280,7 @@ cdef uint64_t time_to(uint64_t length, Sight* sight) noexcept nogil:
 
 
 cdef uint64_t busy_in_this_turn(Vitals vitals) noexcept nogil:
-    cdef uint64_t now = monotonic()
+    cdef uint64_t now = now_ns()
     if vitals.waiting_since:
         return 0
     return now - vitals.tally.counted_to - vitals.waited_until(now)

@@ -12,9 +12,9 @@ from libc.string cimport memcpy
 
 from pylibuv._system.threads cimport Mutex, sys_init_mutex, sys_lock, sys_unlock
 from pylibuv.uv._libuv cimport uv_check_t, uv_prepare_t
-from pylibuv.uv._uv cimport Handle, Loop, Monitor, Source, forks_so_far
+from pylibuv.uv._uv cimport Handle, Loop, Source, TurnMonitor, forks_so_far
 
-# From tracing/observers.pyx: monotonic
+# From tracing/observers.pyx: now_ns
 # From tracing/phases.pyx: is_prepare_handle
 
 
@@ -79,7 +79,7 @@ cdef void count_until(Tally* tally, uint64_t now, uint64_t waited) noexcept nogi
 
 
 @cython.final
-cdef class Vitals(Monitor):
+cdef class Vitals(TurnMonitor):
     """Shared by all that watch one loop's health. Any thread may read it."""
 
     cdef Mutex guard
@@ -109,7 +109,7 @@ cdef class Vitals(Monitor):
     cdef void before_dispatch(self) noexcept nogil:
         if self.waiting_since and not self.forked():
             sys_lock(&self.guard)
-            self.waited, self.waiting_since = self.waited_until(monotonic()), 0
+            self.waited, self.waiting_since = self.waited_until(now_ns()), 0
             sys_unlock(&self.guard)
 
     cdef void after_dispatch(self, Source source) noexcept:
@@ -119,7 +119,7 @@ cdef class Vitals(Monitor):
         self.preparing = is_prepare_handle(source) and self.counting and not self.forked()
         if self.preparing:
             sys_lock(&self.guard)
-            self.waiting_since = monotonic()
+            self.waiting_since = now_ns()
             sys_unlock(&self.guard)
 
     cdef void run_began(self) noexcept:
@@ -131,7 +131,7 @@ cdef class Vitals(Monitor):
     cdef void start_counting(self) noexcept nogil:
         # The next sample comes as far into this run as it was beyond the end of the last.
         self.tally.next_sample -= self.tally.counted_to
-        self.tally.counted_to = monotonic()
+        self.tally.counted_to = now_ns()
         self.tally.next_sample += self.tally.counted_to
         self.waited = self.waiting_since = 0
         self.counting = True
@@ -185,7 +185,7 @@ cdef class Vitals(Monitor):
     cdef inline void count(self, Tally* tally) noexcept nogil:
         cdef uint64_t now
         if self.counting:
-            now = monotonic()
+            now = now_ns()
             count_until(tally, now, self.waited_until(now))
 
     def read(self):

@@ -66,7 +66,7 @@ cdef class ChainedObserver(Observer):
             self.next.inspected(handle)
 
 
-cdef inline uint64_t monotonic() noexcept nogil:
+cdef inline uint64_t now_ns() noexcept nogil:
     return sys_now()
 
 

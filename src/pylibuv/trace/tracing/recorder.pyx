@@ -19,7 +19,7 @@ from pylibuv.uv._uv cimport Loop
 # From tracing/identities.pyx: Identities, Identity
 # From tracing/journal.pyx: Journal, checked_pipe
 # From tracing/phases.pyx: Probes, probes_of
-# From tracing/sampler.pyx: Sampler
+# From tracing/sampler.pyx: LineSampler
 # From tracing/sites.pyx: Described, PyCodeObject, PyFrameObject, line_at, program_line
 # From tracing/watch.pyx: Watch
 
@@ -87,7 +87,7 @@ cdef class Recorder:
     cdef list watches
     cdef dict strands
     cdef Identities identities
-    cdef Sampler sampler
+    cdef LineSampler sampler
     cdef uint64_t edges  # of callbacks and runs, so far
     cdef bint has_several_threads
 

@@ -40,7 +40,7 @@ cdef set running_samplers = set()
 
 @cython.final
 @cython.internal
-cdef class Sampler:
+cdef class LineSampler:
     cdef Recorder recorder
     cdef Thread thread
     cdef int pid
@@ -64,7 +64,7 @@ cdef inline int keep_sampling(Recorder recorder) except -1:
         return 0
     if FREE_THREADED or has_exited:  # without a GIL, the other threads' frames do not stand still
         return 0
-    cdef Sampler sampler = Sampler.__new__(Sampler)
+    cdef LineSampler sampler = LineSampler.__new__(LineSampler)
     sampler.recorder, recorder.sampler = recorder, sampler
     running_samplers.add(sampler)
     if sys_start_thread(&sampler.thread, sample_until_stopped, <void*>sampler, 0) == 0:
@@ -74,15 +74,16 @@ cdef inline int keep_sampling(Recorder recorder) except -1:
 
 cdef void sample_until_stopped(void* sampler) noexcept nogil:
     cdef uint64_t edges, seen = 0, idle_at = 0, ticks = 0
-    while not (<Sampler>sampler).is_stopping:
+    while not (<LineSampler>sampler).is_stopping:
         sys_sleep(TICK)
-        edges, ticks = (<Sampler>sampler).recorder.edges, ticks + 1
+        edges, ticks = (<LineSampler>sampler).recorder.edges, ticks + 1
         if edges != idle_at and (edges == seen or (
-            (<Sampler>sampler).recorder.has_several_threads and ticks % TICKS_PER_LOOK_AT_ALL == 0
+            (<LineSampler>sampler).recorder.has_several_threads
+            and ticks % TICKS_PER_LOOK_AT_ALL == 0
         )):
             with gil:
-                if not take_samples((<Sampler>sampler).recorder):
-                    idle_at = (<Sampler>sampler).recorder.edges
+                if not take_samples((<LineSampler>sampler).recorder):
+                    idle_at = (<LineSampler>sampler).recorder.edges
         seen = edges
 
 
@@ -131,7 +132,7 @@ cdef bint has_exited = False
 def _stop_samplers():
     """A fork would warn of the threads. Each starts again at its next callback."""
     for sampler in list(running_samplers):
-        (<Sampler>sampler).stop()
+        (<LineSampler>sampler).stop()
 
 
 @atexit.register

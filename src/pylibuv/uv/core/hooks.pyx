@@ -42,7 +42,7 @@ cdef class Observer:
         pass
 
 
-cdef class Monitor:
+cdef class TurnMonitor:
     """What hears when a loop is at work."""
 
     cdef void run_began(self) noexcept:
