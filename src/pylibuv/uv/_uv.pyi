@@ -26,6 +26,8 @@ class RunMode(IntEnum):
     NOWAIT = 2
 
 class Metrics(NamedTuple):
+    """How many turns a loop has taken, how many events it has had, and how many were waiting."""
+
     loop_count: int
     events: int
     events_waiting: int
@@ -512,10 +514,14 @@ class FSRequest(PoolRequest):
         """What is being done, such as "stat"."""
 
 class DirEntry(NamedTuple):
+    """One name in a folder, with its kind if the file system tells that."""
+
     name: str | bytes
     type: str | None
 
 class StatFS(NamedTuple):
+    """A file system's type and sizes, as `statfs` gives them."""
+
     type: int
     bsize: int
     blocks: int

@@ -39,6 +39,9 @@ class RunMode(IntEnum):
 
 RunMode.__module__ = "pylibuv.uv"
 Metrics = namedtuple("Metrics", "loop_count events events_waiting", module="pylibuv.uv")
+Metrics.__doc__ = (
+    "How many turns a loop has taken, how many events it has had, and how many were waiting."
+)
 cdef dict run_modes = {mode: int(mode) for mode in RunMode}
 
 

@@ -24,7 +24,9 @@ from pylibuv.uv._libuv cimport (
 # From streams/descriptor.pyx: off_standard
 
 DirEntry = namedtuple("DirEntry", "name type", module="pylibuv.uv")
+DirEntry.__doc__ = "One name in a folder, with its kind if the file system tells that."
 StatFS = namedtuple("StatFS", "type bsize blocks bfree bavail files ffree", module="pylibuv.uv")
+StatFS.__doc__ = "A file system's type and sizes, as `statfs` gives them."
 cdef dict entry_types = {
     UV_DIRENT_FILE: "file",
     UV_DIRENT_DIR: "dir",
