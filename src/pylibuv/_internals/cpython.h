@@ -2,7 +2,7 @@
  *
  * Checked on 3.11 to 3.15, and setup.py refuses a newer Python. Each use says what happens on a
  * Python that differs. "It does not compile" holds where the C compiler sees the field that we use.
- * tests/internals/test_cpython.py tries each one.
+ * Each also names a test, by its path under tests/, that fails if what we assume stops being true.
  */
 #ifndef PYLIBUV_INTERNALS_CPYTHON_H
 #define PYLIBUV_INTERNALS_CPYTHON_H
@@ -13,9 +13,11 @@
 
 #include <structmember.h>
 
-/* Layouts that no header shows. Otherwise: `check_layouts` makes the import fail. */
+/* Layouts that no header shows. Otherwise: `check_layouts` makes the import fail.
+ * Test: internals/test_cpython.py::test_an_unknown_layout_fails_the_import */
 
-/* A context's second field is its mapping, and that mapping's third field is its length. */
+/* A context's second field is its mapping, and that mapping's third field is its length.
+ * Test: internals/test_cpython.py::test_a_context_is_empty_only_with_no_variable_set */
 static inline int context_is_empty(PyObject* context) {
 #if PY_VERSION_HEX < 0x030F0000 && !FREE_THREADED
     PyObject* mapping = ((PyObject**)(context + 1))[1];
@@ -25,19 +27,23 @@ static inline int context_is_empty(PyObject* context) {
 #endif
 }
 
-/* socket.fileno() without the call: the descriptor is the first field of a socket object. */
+/* socket.fileno() without the call: the descriptor is the first field of a socket object.
+ * Test: internals/test_cpython.py::test_each_socket_is_read_by_its_own_descriptor */
 static inline int descriptor_of(PyObject* sock) { return *(int*)(sock + 1); }
 
 /* Private fields and functions. Otherwise: it does not compile. */
 
+/* Test: internals/test_cpython.py::test_a_context_is_empty_only_with_no_variable_set */
 static inline int current_context_is_empty(void) {
     PyObject* context = PyThreadState_Get()->context;
     return context == NULL || context_is_empty(context);
 }
 
+/* Test: aio/test_patches.py::test_a_profiler_hears_of_a_call_on_each_side_of_a_wait */
 #define is_profiled() (PyThreadState_Get()->c_profilefunc != NULL)
 
-/* time.monotonic(), to the last bit. */
+/* time.monotonic(), to the last bit.
+ * Test: internals/test_cpython.py::test_the_loops_clock_is_time_monotonic */
 static inline double monotonic(void) {
 #if PY_VERSION_HEX >= 0x030D0000
     PyTime_t now;
@@ -48,17 +54,20 @@ static inline double monotonic(void) {
     return (double)now / 1e9;
 }
 
-/* 1 and a new reference, 0 if there is no such attribute, or -1. */
+/* 1 and a new reference, 0 if there is no such attribute, or -1.
+ * Test: node/test_promise.py::test_a_then_property_that_raises_rejects */
 #if PY_VERSION_HEX >= 0x030D0000
 #define find_attribute PyObject_GetOptionalAttr
 #else
 #define find_attribute _PyObject_LookupAttr
 #endif
 
-/* Changes when the class or a base does. It is 0 from then until an attribute is looked up. */
+/* Changes when the class or a base does. It is 0 from then until an attribute is looked up.
+ * Test: internals/test_cpython.py::test_a_patch_is_heard_however_often_the_class_has_changed */
 #define version_of(type) ((uint64_t)(type)->tp_version_tag)
 
-/* For one dictionary: whether it is as it was at the last `note_unchanged`. */
+/* For one dictionary: whether it is as it was at the last `note_unchanged`.
+ * Test: internals/test_cpython.py::test_a_replaced_clock_is_heard_each_time */
 #if defined(Py_GIL_DISABLED)
 #define watch_for_changes(dictionary) ((void)0)
 #define note_unchanged(dictionary) ((void)0)
@@ -92,12 +101,14 @@ static inline void watch_for_changes(PyObject* dictionary) {
 #define is_unchanged(dictionary) dictionary_is_unchanged
 #endif
 
-/* Where the instances of a class keep one of its `__slots__`. */
+/* Where the instances of a class keep one of its `__slots__`.
+ * Test: aio/test_transports.py::test_a_write_is_with_the_kernel_when_the_call_returns */
 static inline Py_ssize_t slot_offset(PyObject* descriptor) {
     return ((PyMemberDescrObject*)descriptor)->d_member->offset;
 }
 
-/* Whether nobody but its owner has seen this StopIteration. */
+/* Whether nobody but its owner has seen this StopIteration.
+ * Test: node/test_promise.py::test_a_stop_iteration_that_a_wrapper_keeps_is_not_reused */
 static inline int stop_is_unseen(PyObject* stop) {
     return Py_REFCNT(stop) == 1 && ((PyBaseExceptionObject*)stop)->traceback == NULL;
 }
@@ -112,7 +123,8 @@ static inline void set_stop_value(PyObject* stop, PyObject* value) {
 
 /* Changes in place, which the documented API cannot make. Otherwise: their tests fail. */
 
-/* `object.__class__ = type` for two classes of one layout, without stopping every other thread. */
+/* `object.__class__ = type` for two classes of one layout, without stopping every other thread.
+ * Test: internals/test_cpython.py::test_a_socket_gets_its_class_back_with_no_reference_lost */
 static inline void exchange_type(PyObject* object, PyObject* type) {
     PyTypeObject* earlier = Py_TYPE(object);
     Py_SET_TYPE(object, (PyTypeObject*)Py_NewRef(type));
@@ -120,14 +132,17 @@ static inline void exchange_type(PyObject* object, PyObject* type) {
 }
 
 /* Cuts a new bytes object short where it lies. Shrinking its memory would make malloc map and
- * unmap every large one. */
+ * unmap every large one.
+ * Test: internals/test_cpython.py::test_bytes_that_were_cut_short_are_like_any_others */
 static inline void cut_bytes(PyObject* bytes, Py_ssize_t size) {
     Py_SET_SIZE(bytes, size);
     PyBytes_AS_STRING(bytes)[size] = '\0';
 }
 
 /* Points a built-in function at `code`, which takes a tuple and a dictionary. `definition` must
- * last for ever. Returns a new function that does what this one did. */
+ * last for ever. Returns a new function that does what this one did.
+ * Test: aio/test_sender_thread.py::test_all_arrives_once_however_the_process_ends
+ * Test: aio/test_sender_thread.py::test_the_ways_out_of_a_process_are_otherwise_unchanged */
 static inline PyObject* divert_builtin(PyObject* function, PyMethodDef* definition, void* code) {
     PyCFunctionObject* inside = (PyCFunctionObject*)function;
     PyObject* original = PyCFunction_NewEx(inside->m_ml, inside->m_self, inside->m_module);
@@ -146,7 +161,9 @@ static inline PyObject* divert_builtin(PyObject* function, PyMethodDef* definiti
 #error "pylibuv sets the slots of static types; build it without CYTHON_USE_TYPE_SPECS"
 #endif
 
-/* These two return the function that was there. */
+/* These two return the function that was there.
+ * Test: internals/test_cpython.py::test_the_collector_sees_what_a_handle_holds
+ * Test: aio/test_lifecycle.py::test_a_dropped_loop_is_collected_with_its_waiting_work */
 
 static inline traverseproc set_traverse(PyObject* type, traverseproc function) {
     traverseproc earlier = ((PyTypeObject*)type)->tp_traverse;
@@ -160,11 +177,13 @@ static inline inquiry set_clear(PyObject* type, inquiry function) {
     return earlier;
 }
 
+/* Test: node/test_promise.py::test_await_gives_any_value_as_it_is */
 static inline void set_iternext(PyObject* type, iternextfunc function) {
     ((PyTypeObject*)type)->tp_iternext = function;
 }
 
-/* A builtin function stored in a class is static, and the interpreter caches its lookup. */
+/* A builtin function stored in a class is static, and the interpreter caches its lookup.
+ * Test: internals/test_cpython.py::test_a_builtin_function_in_a_class_is_static */
 static inline int set_class_attribute(PyObject* type, const char* name, PyObject* value) {
     int status = PyDict_SetItemString(((PyTypeObject*)type)->tp_dict, name, value);
     PyType_Modified((PyTypeObject*)type);
@@ -172,7 +191,8 @@ static inline int set_class_attribute(PyObject* type, const char* name, PyObject
 }
 
 /* Whether this is what steps or wakes a task of asyncio's C code, neither of which has a public
- * type. Otherwise: a trace shows a task's steps as plain callbacks. */
+ * type. Otherwise: a trace shows a task's steps as plain callbacks.
+ * Test: internals/test_cpython.py::test_a_trace_knows_the_steps_of_both_kinds_of_task */
 static inline int is_compiled_task_step(PyObject* callback) {
     if (PyCFunction_CheckExact(callback))
         return strcmp(((PyCFunctionObject*)callback)->m_ml->ml_name, "task_wakeup") == 0;
@@ -181,7 +201,8 @@ static inline int is_compiled_task_step(PyObject* callback) {
 }
 
 /* OpenSSL's session inside a new `_ssl._SSLSocket`, whose first fields are its socket, that session
- * and its context. Otherwise: NULL, and all data goes through the ssl module. */
+ * and its context. Otherwise: NULL, and all data goes through the ssl module.
+ * Test: aio/test_tls_transport.py::test_records_pass_the_memory_bios_by_where_they_can */
 static inline void* openssl_session_of(PyObject* session, PyObject* context) {
     void** fields = (void**)(session + 1);
     return fields[0] == NULL && fields[2] == context ? fields[1] : NULL;

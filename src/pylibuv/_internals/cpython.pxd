@@ -1,4 +1,4 @@
-# What Cython uses of cpython.h.
+# What Cython uses of cpython.h, and the uses that are written in Cython, on the same terms.
 from cpython.object cimport PyObject, PyTypeObject, inquiry, traverseproc
 from libc.stdint cimport uint64_t
 
@@ -38,6 +38,38 @@ cdef extern from "_internals/cpython.h":
     bint is_compiled_task_step(callback)
 
 
+# The tracer reads these fields for each callback. Otherwise: it does not compile.
+# Test: internals/test_cpython.py::test_a_trace_names_a_function_and_its_place
+cdef extern from "Python.h":
+    ctypedef struct PyCodeObject:
+        PyObject* co_filename
+        int co_firstlineno
+    ctypedef struct PyFunctionObject:
+        PyObject* func_code
+        PyObject* func_qualname
+
+    bint PyFunction_Check(candidate)
+    bint PyMethod_Check(candidate)
+
+
+cdef inline bint is_function(value, str module, str name) except -1:
+    return (
+        PyFunction_Check(value)
+        and <str>(<PyFunctionObject*>value).func_qualname == name
+        and value.__module__ == module
+    )
+
+
+cdef inline bint steps_a_task(callback) except -1:
+    """`is_compiled_task_step`, and the same on the same terms for asyncio's tasks in Python."""
+    if not PyMethod_Check(callback):
+        return is_compiled_task_step(callback)
+    function = callback.__func__
+    return is_function(function, "asyncio.tasks", "Task.__step") or is_function(
+        function, "asyncio.tasks", "Task.__wakeup"
+    )
+
+
 cdef inline int check_layouts(sock) except -1:
     """Try the layouts that no header shows, on a context and on `sock` unless that is None."""
     import contextvars
@@ -52,6 +84,7 @@ cdef inline int check_layouts(sock) except -1:
 
 
 # What `socket.socket` keeps in Python, beside the descriptor. stdlib.py lists the two names.
+# Test: internals/test_stdlib.py::test_a_socket_with_an_open_file_puts_off_its_close
 
 cdef inline int init_python_state(sock) except -1:
     """What its `__init__` does, for a socket that was made without that frame."""

@@ -1,8 +1,9 @@
 /* Which thread holds the GIL, asked without it. Python has no public call for that, so this reads
  * the interpreter's own record, as its installed headers lay it out.
  *
- * Checked on 3.11 to 3.15. Otherwise: it does not compile. Test: trace/test_blocks.py.
+ * Checked on 3.11 to 3.15. Otherwise: it does not compile.
  * On Windows the kind of the record's lock depends on how Python was built, so we do not ask.
+ * Test: trace/test_blocks.py::test_another_thread_that_holds_the_gil_is_named_with_its_stack
  */
 #include <Python.h>
 #include <stdint.h>

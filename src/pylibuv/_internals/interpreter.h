@@ -1,7 +1,8 @@
 /* The extensions keep their state in C variables, so they serve one interpreter, once.
  *
  * The refusal changes a slot of the module's definition in place, which works on 3.11 to 3.15.
- * Otherwise: Cython hands out the module that has died. Test: embed/test_endings.py. */
+ * Otherwise: Cython hands out the module that has died.
+ * Test: embed/test_building.py::test_another_interpreter_is_refused_plainly */
 #include <Python.h>
 
 static int python_has_ended;

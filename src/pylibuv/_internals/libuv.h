@@ -20,7 +20,9 @@ enum { HANDLE_IS_INTERNAL = 0x10 };
 /* uv_loop_init gives each loop an async handle for the thread pool, which points back at the loop
  * and calls a function of that very copy of libuv. Returns that function, or NULL if `copy` is not
  * of an open loop at `address`.
- * Otherwise: the loop is refused with ValueError. Test: embed/test_from_pointer.py. */
+ * Otherwise: the loop is refused with ValueError.
+ * Test: embed/test_from_pointer.py::test_the_copy_that_made_the_loop_is_found
+ * Test: embed/test_from_pointer.py::test_memory_that_holds_no_loop_is_refused */
 static inline const void* maker_of(const uv_loop_t* copy, const void* address) {
     const uv_async_t* handle = &copy->wq_async;
     if (handle->loop != address || handle->type != UV_ASYNC || loop_was_closed(copy)) return NULL;
@@ -28,13 +30,16 @@ static inline const void* maker_of(const uv_loop_t* copy, const void* address) {
 }
 
 /* uv_walk skips the handles that libuv has marked as its own, such as the thread pool's.
- * Otherwise: that handle lacks the mark, and none is set. Test: exec/test_real_programs.py. */
+ * Otherwise: that handle lacks the mark, and none is set.
+ * Test: internals/test_libuv.py::test_a_hidden_handle_is_left_out_of_walks */
 static inline void hide_from_walks(uv_handle_t* handle) {
     handle->flags |= handle->loop->wq_async.flags & HANDLE_IS_INTERNAL;
 }
 
 /* Whether a request that was just submitted went to io_uring and not to the thread pool.
- * Otherwise: a comparison names a wrong cause for a true difference. Test: trace/test_compare.py. */
+ * Otherwise: a comparison names a wrong cause for a true difference.
+ * Test: internals/test_libuv.py::test_a_request_on_the_pool_did_not_go_to_the_ring
+ * Test: cli/test_releases.py::test_io_uring_comes_and_goes_and_is_blamed_only_if_it_was_used */
 static inline int went_to_ring(const uv_req_t* request) {
     return request->type == UV_FS && ((const uv_fs_t*)request)->work_req.done == NULL;
 }

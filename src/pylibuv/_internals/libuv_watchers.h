@@ -2,7 +2,8 @@
  * hold only for the releases whose source we have read.
  *
  * Otherwise: a newer libuv watches copies of descriptors, which is slower and just as safe.
- * Test: robustness/test_libuv_faults.py.
+ * Test: internals/test_libuv.py::test_a_poll_that_we_registered_is_as_libuv_would_leave_it
+ * Test of other releases: robustness/test_libuv_faults.py
  */
 #include <uv.h>
 

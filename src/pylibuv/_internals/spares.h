@@ -2,6 +2,8 @@
  *
  * They use an object's reference count as the link, and a Pool sets the slots of one of our types.
  * cpython.h says on which versions that holds.
+ * Test: node/test_spares.py
+ * Test: aio/test_scheduling.py::test_a_handle_that_is_kept_is_not_used_again
  */
 #ifndef PYLIBUV_INTERNALS_SPARES_H
 #define PYLIBUV_INTERNALS_SPARES_H

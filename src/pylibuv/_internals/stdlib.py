@@ -3,6 +3,9 @@
 They were checked on Python 3.11 to 3.15. `RELIED_ON` lists the attributes that the loop overrides,
 calls or reads. tests/internals/test_stdlib.py checks them all, and a missing one raises
 AttributeError where it is used.
+
+`HELPERS` in trace/_tasks.py gives plain names to some of asyncio's private callbacks. The same
+tests check those, and a trace would show one that has been renamed by its new name.
 """
 
 import _socket
@@ -44,14 +47,19 @@ RELIED_ON = {
         _add_reader _add_writer _asyncgen_finalizer_hook _asyncgen_firstiter_hook _call_soon
         _check_callback _check_closed _check_default_executor _check_running _check_sendfile_params
         _check_thread _clock_resolution _close_self_pipe _create_connection_transport
-        _ensure_resolved _make_datagram_transport _make_self_pipe _make_subprocess_transport
-        _remove_reader _remove_writer _run_once _start_serving _timer_handle_cancelled
-        _write_to_self
+        _current_handle _debug _ensure_resolved _make_datagram_transport _make_self_pipe
+        _make_subprocess_transport _ready _remove_reader _remove_writer _run_once _scheduled
+        _start_serving _stopping _task_factory _thread_id _timer_handle_cancelled _write_to_self
     """,
     "Unix loop": "_check_signal",
-    "timer": "_args _callback _cancelled _context _repr _repr_info _run _source_traceback",
+    "timer": """
+        _args _callback _cancelled _context _loop _repr _repr_info _run _scheduled
+        _source_traceback _when
+    """,
     "task": "_exception",  # the tracer reads it, since `exception()` would silence the log
     "server": "_attach _detach",
+    "transport": "_protocol_paused _start_tls_compatible",
+    "child's transport": "_wait",
     "socket": "_closed _io_refs",
     "stream protocol": "_stream_reader _stream_reader_wr",
     "stream reader": "_buffer _eof _limit _waiter",

@@ -82,14 +82,12 @@ class Program:
         if self._code is not None:
             exec(self._code, vars(sys.modules["__main__"]))
             return
-        import runpy
+        from pylibuv._internals.launching import run_module_as_main
 
-        # What the interpreter itself calls; the public functions use a temporary `__main__`.
-        run_module = runpy._run_module_as_main  # type: ignore[attr-defined]
         if self.words[0] == "-m":
-            run_module(self.words[1])
+            run_module_as_main(self.words[1])
         else:
-            run_module("__main__", alter_argv=False)
+            run_module_as_main("__main__", alter_argv=False)
 
     def _first_folder(self) -> str:
         if self.words[0] in ("-c", "-"):

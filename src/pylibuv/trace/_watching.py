@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pylibuv import uv
+from pylibuv._internals.launching import interpreter_flags
 from pylibuv._system import end_process, join_words
 from pylibuv.trace import _preloading
 from pylibuv.trace._model import Contents
@@ -47,8 +48,7 @@ class Subject:
     def command(self) -> list[str]:
         if self.executable:
             return list(self.words)
-        # What multiprocessing uses to start a Python like this one.
-        flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+        flags = interpreter_flags()
         flags += ["-u"] * getattr(sys.__stdout__, "write_through", False)
         program = self.words if self.words[0] in ("-m", "-c") else ["--", *self.words]
         libuv = [] if self.libuv is None else [f"--libuv={self.libuv}"]

@@ -186,7 +186,7 @@ EXPORT int uv_loop_init(uv_loop_t* loop) {
 
 static loop_position* lend_position(uv_loop_t* loop, uint32_t* number) {
     /* A loop of another copy, such as one that Python opened, never runs through us. */
-    bool is_ours = has_found_libuv() && is_libuv_or_ours((void*)loop->wq_async.async_cb);
+    bool is_ours = has_found_libuv() && is_libuv_or_ours(maker_of(loop, loop));
     watched_loop* watched = is_ours ? require_loop(loop) : NULL;
     if (watched == NULL)
         return NULL;

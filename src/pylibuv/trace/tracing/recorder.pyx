@@ -4,6 +4,7 @@ from cpython.object cimport PyObject
 from cpython.pystate cimport PyThreadState
 from libc.stdint cimport int64_t, uint32_t, uint64_t, uintptr_t
 
+from pylibuv._internals.cpython cimport PyCodeObject
 from pylibuv._system.threads cimport this_thread
 from pylibuv.trace._journal cimport (
     ENTRY_INTERNAL,
@@ -20,7 +21,7 @@ from pylibuv.uv._uv cimport Loop
 # From tracing/journal.pyx: Journal, checked_pipe
 # From tracing/phases.pyx: Probes, probes_of
 # From tracing/sampler.pyx: LineSampler
-# From tracing/sites.pyx: Described, PyCodeObject, PyFrameObject, line_at, program_line
+# From tracing/sites.pyx: Described, PyFrameObject, line_at, program_line
 # From tracing/watch.pyx: Watch
 
 

@@ -10,20 +10,13 @@ cimport cython
 from cpython.object cimport PyObject
 from cpython.ref cimport Py_XDECREF
 
-from pylibuv._internals.cpython cimport is_compiled_task_step
+from pylibuv._internals.cpython cimport PyCodeObject, PyFunctionObject, is_function, steps_a_task
 
 # From tracing/observers.pyx: current_loop
 
 
 cdef extern from "Python.h":
     ctypedef struct PyFrameObject
-    ctypedef struct PyCodeObject:
-        PyObject* co_filename
-        PyObject* co_qualname
-        int co_firstlineno
-    ctypedef struct PyFunctionObject:
-        PyObject* func_code
-        PyObject* func_qualname
 
     bint PyCFunction_Check(object)
     PyFrameObject* PyEval_GetFrame()
@@ -146,23 +139,6 @@ cdef class Described:
                 self.code, self.offset = code, PyFrame_GetLasti(<PyFrameObject*>frame)
             coroutine = coroutine.cr_await
         return 0
-
-
-cdef inline bint is_function(value, str module, str name) except -1:
-    return (
-        type(value) is FunctionType
-        and <str>(<PyFunctionObject*>value).func_qualname == name
-        and value.__module__ == module
-    )
-
-
-cdef bint steps_a_task(callback) except -1:
-    if type(callback) is not MethodType:
-        return is_compiled_task_step(callback)
-    function = callback.__func__
-    return is_function(function, "asyncio.tasks", "Task.__step") or is_function(
-        function, "asyncio.tasks", "Task.__wakeup"
-    )
 
 
 cdef bint is_relay(function) except -1:
