@@ -142,6 +142,8 @@ async def test_bytes_that_were_cut_short_are_like_any_others(our_loop):
             transport.pause_reading()
             await our_loop.sock_sendall(peer, b"x" * size)
             await until(lambda size=size: unread(ours) == size)
+            litter = [b"y" * (size + 500) for _ in range(64)]  # or old memory may end in a zero
+            del litter
             transport.resume_reading()
             await until(lambda: unread(ours) == 0)
     assert chunks == [(size, hash(b"x" * size), b"x" * size) for size in sizes]
