@@ -18,6 +18,14 @@ COPYFILE_FICLONE: Final[int]
 COPYFILE_FICLONE_FORCE: Final[int]
 _loop_watchers: list[Callable[[Loop], object]]
 
+# The parts import these for their own use, and stubtest cannot tell that.
+EALREADY: Final[int]
+EBUSY: Final[int]
+EINVAL: Final[int]
+ENOTCONN: Final[int]
+ESRCH: Final[int]
+LIBRARY_SUFFIX: Final[str]
+
 class RunMode(IntEnum):
     """How long `Loop.run` goes on."""
 
