@@ -18,6 +18,14 @@ COPYFILE_FICLONE: Final[int]
 COPYFILE_FICLONE_FORCE: Final[int]
 _loop_watchers: list[Callable[[Loop], object]]
 
+# The parts import these for their own use, and stubtest cannot tell that.
+EALREADY: Final[int]
+EBUSY: Final[int]
+EINVAL: Final[int]
+ENOTCONN: Final[int]
+ESRCH: Final[int]
+LIBRARY_SUFFIX: Final[str]
+
 class RunMode(IntEnum):
     """How long `Loop.run` goes on."""
 
@@ -26,6 +34,8 @@ class RunMode(IntEnum):
     NOWAIT = 2
 
 class Metrics(NamedTuple):
+    """How many turns a loop has taken, how many events it has had, and how many were waiting."""
+
     loop_count: int
     events: int
     events_waiting: int
@@ -47,7 +57,7 @@ class Observer:
     """What hears of each callback as it is scheduled and as it runs."""
 
 @disjoint_base
-class Monitor:
+class TurnMonitor:
     """What hears when a loop is at work."""
 
 @disjoint_base
@@ -512,10 +522,14 @@ class FSRequest(PoolRequest):
         """What is being done, such as "stat"."""
 
 class DirEntry(NamedTuple):
+    """One name in a folder, with its kind if the file system tells that."""
+
     name: str | bytes
     type: str | None
 
 class StatFS(NamedTuple):
+    """A file system's type and sizes, as `statfs` gives them."""
+
     type: int
     bsize: int
     blocks: int
