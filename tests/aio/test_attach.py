@@ -28,7 +28,7 @@ async def read_late():
 
 
 async def wait_for_child():
-    await (await asyncio.create_subprocess_exec("sleep", "0.02")).wait()
+    await (await asyncio.create_subprocess_exec(sys.executable, "-S", "-c", "")).wait()
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
 /* The uses of the C API that ctypes cannot make, as each of its callbacks takes the GIL. */
 #include <pylibuv.h>
 
-#include <pthread.h>
 #include <stdatomic.h>
+#ifndef _WIN32
+#include <pthread.h>
+#endif
 
 /* ---- A callback of C's own that calls Python in a scope ---- */
 
@@ -142,6 +144,21 @@ int post_parcels(poster* self) {
 
 /* ---- A host that runs its loop in a thread that Python has never seen ---- */
 
+#ifdef _WIN32
+
+static DWORD WINAPI run_host(void* loop) {
+    pylibuv_loop* python = loop;
+    return python->uv->uv_run(python->raw, UV_RUN_DEFAULT);
+}
+
+void run_in_c_thread(pylibuv_loop* loop) {
+    HANDLE thread = CreateThread(NULL, 0, run_host, loop, 0, NULL);
+    if (thread == NULL || WaitForSingleObject(thread, INFINITE) != WAIT_OBJECT_0) abort();
+    CloseHandle(thread);
+}
+
+#else
+
 static void* run_host(void* loop) {
     pylibuv_loop* python = loop;
     return (void*)(intptr_t)python->uv->uv_run(python->raw, UV_RUN_DEFAULT);
@@ -152,3 +169,5 @@ void run_in_c_thread(pylibuv_loop* loop) {
     if (pthread_create(&thread, NULL, run_host, loop) != 0 || pthread_join(thread, NULL) != 0)
         abort();
 }
+
+#endif

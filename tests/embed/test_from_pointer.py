@@ -4,6 +4,7 @@ import ctypes
 import gc
 import mmap
 import os
+import re
 import shutil
 import threading
 import time
@@ -79,7 +80,8 @@ def test_the_copy_may_be_named(host, tmp_path):
 
 
 def test_another_copy_is_refused(host, libuv):
-    with pytest.raises(ValueError, match=f"made by the libuv in {host.path}, not by .*{libuv}"):
+    words = f"made by the libuv in {re.escape(str(host.path))}, not by .*{libuv}"
+    with pytest.raises(ValueError, match=words):
         uv.Loop.from_pointer(host.address, libuv=libuv)
 
 

@@ -45,4 +45,72 @@ LEFT_OUT = {
         trace/test_blocks.py::test_a_thread_that_never_lets_go_of_the_gil_prints_its_stack
         trace/test_blocks.py::test_another_thread_that_holds_the_gil_is_named_with_its_stack
     """,
+    "Windows: this test's children are commands of a Unix shell": """
+        aio/test_children.py
+        uv/test_process.py
+    """,
+    "Windows: there is no C compiler that takes Unix flags": """
+        embed/test_libraries.py::test_a_host_with_an_unsupported_libuv
+        embed/test_libraries.py::test_an_unsupported_libuv[version2-*]
+    """,
+    "Windows: asyncio's selector loop, which is the yardstick, sends one buffer a turn there": """
+        aio/test_differential.py
+        aio/test_transports.py::test_a_write_is_with_the_kernel_when_the_call_returns[asyncio]
+    """,
+    "Windows: a named pipe is no Unix socket: it has no file, no datagrams and no half-close": """
+        aio/test_transport_kinds.py::*datagrams*
+        uv/test_pipe.py::test_a_socket_file_lasts_until_its_server_closes
+        uv/test_pipe.py::test_an_abstract_name_works_or_names_the_version_that_it_needs
+        uv/test_pipe.py::test_a_missing_socket_is_reported_in_the_pending_phase
+        uv/test_pipe.py::test_a_handle_may_be_closed_while_its_write_is_still_queued
+        uv/test_pipe.py::test_a_pipe_that_would_be_unusable_does_not_connect
+        uv/test_pipe.py::test_close_removes_its_own_socket_file_after_a_chdir
+    """,
+    "Windows: only a TCP handle can be sent over a pipe": """
+        uv/test_pipe.py::test_udp_and_pipe_handles_are_passed_in_order
+        uv/test_pipe.py::test_a_handle_that_cannot_be_sent_is_refused_and_nothing_leaks
+    """,
+    "Windows: only a socket can be watched": """
+        aio/test_descriptors.py::test_what_cannot_be_watched_is_refused
+        aio/test_descriptors.py::test_a_number_is_watched_again_for_each_new_file
+        aio/test_descriptors.py::test_an_error_on_a_descriptor_is_signalled_until_it_is_dealt_with
+        uv/test_poll.py::test_an_error_on_the_descriptor_is_an_oserror
+        uv/test_poll.py::test_a_file_cannot_be_polled
+    """,
+    "Windows: a socket's number is no descriptor, so the functions of `os` refuse it": """
+        aio/test_descriptors.py::test_a_descriptor_closed_*
+        aio/test_descriptors.py::test_a_descriptor_number_out_of_range_is_refused[asyncio]
+        aio/test_descriptors.py::test_a_new_socket_with_the_number_of_one_just_read_works
+        aio/test_transports.py::test_a_socket_closed_under_its_transport_does_not_write_to_the_next
+        aio/test_transports.py::test_a_transport_whose_socket_was_closed_leaves_*
+        aio/test_transports.py::test_an_accepted_socket_is_set_up_as_asyncio_does
+        uv/test_poll.py::test_the_descriptor_keeps_its_mode_and_stays_open
+        uv/test_stream.py::test_a_socket_that_took_descriptor_0_is_closed_with_its_handle
+    """,
+    "Windows: libuv asks about a socket ahead of the poll, and for one Poll at a time": """
+        uv/test_poll.py::test_it_reports_the_events_that_hold
+        uv/test_poll.py::test_two_handles_on_one_descriptor_are_independent
+    """,
+    "Windows: libuv refuses to read or write while a stream connects": """
+        uv/test_tcp.py::test_echo_with_a_write_queued_while_connecting
+        uv/test_tcp.py::test_a_failed_connect_leaves_nothing_to_shut_down_or_to_try_again
+    """,
+    "Windows: libuv hands a datagram over at once, so none waits in its queue": """
+        uv/test_udp.py::test_datagrams_keep_their_bounds_and_name_their_sender
+        uv/test_udp.py::test_errors_reach_the_callbacks
+    """,
+    "Windows: there is no SO_REUSEPORT": """
+        uv/test_tcp.py::test_reuseport_shares_a_port_or_names_the_version_that_it_needs
+        uv/test_udp.py::test_a_port_is_shared_only_on_request
+    """,
+    "Windows: there is no call that receives several datagrams": """
+        aio/test_datagrams.py::test_a_burst_takes_few_turns
+    """,
+    "Windows: the pair is of TCP sockets, where the first write to a closed peer succeeds": """
+        uv/test_stream.py::test_a_write_to_a_closed_peer_gives_epipe_and_no_signal
+        uv/test_stream.py::test_a_failed_write_with_no_callback_comes_out_of_run
+    """,
+    "Windows: `os.open` refuses a folder": """
+        uv/test_pipe.py::test_what_cannot_be_polled_is_refused_at_open[*-.]
+    """,
 }

@@ -1,3 +1,28 @@
 """What Wine lacks, and Windows has."""
 
-LEFT_OUT = {}
+LEFT_OUT = {
+    "Wine: a reset connection looks like one that has ended, or cannot be accepted": """
+        aio/test_descriptors.py::test_socket_errors_come_out_of_the_call
+        aio/test_transport_kinds.py::test_each_accepted_connection_starts_from_its_servers_context
+        aio/test_transports.py::test_a_reset_reaches_connection_lost_and_nothing_else[*-reading]
+        uv/test_tcp.py::test_close_reset_makes_the_peer_see_a_reset
+    """,
+    "Wine: a full socket may be reported as writable, and asyncio's own loop then loses data": """
+        aio/test_transports.py::test_writes_of_every_kind_and_size_arrive_in_order[asyncio-*]
+    """,
+    "Wine: one send takes at most 1,024 buffers": """
+        uv/test_stream.py::test_any_buffer_is_written[*-6]
+    """,
+    "Wine: there is no TCP_KEEPALIVE": """
+        uv/test_tcp.py::test_names_and_options_agree_with_the_socket_module
+    """,
+    "Wine: waiting accepts are not served in their order": """
+        uv/test_tcp.py::test_listening_again_keeps_the_connection_that_waits
+    """,
+    "Wine: a pipe's name can be taken twice": """
+        windows/test_windows_handles.py::test_a_name_that_is_taken_is_refused
+    """,
+    "Wine: there are no symbolic links": """
+        embed/test_from_pointer.py::test_the_copy_may_be_named
+    """,
+}

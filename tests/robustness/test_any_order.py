@@ -104,7 +104,7 @@ class ThinApi(RuleBasedStateMachine):
         self.promised = []  # callbacks that have to come exactly once
         self.faults = []
         self.subject = None  # the handle whose callback is running
-        self.fuel = 0
+        self.fuel = self.handles_sent = 0
         self.data_fd = os.open("data", os.O_RDWR | os.O_CREAT | os.O_TRUNC)
         self.pty = None
 
@@ -153,7 +153,9 @@ class ThinApi(RuleBasedStateMachine):
             with contextlib.suppress(ChildProcessError):
                 os.waitpid(pid, 0)
         assert self.faults == []
-        assert open_descriptors() == self.descriptors
+        # On Windows a handle that is sent exists in the receiver at once, even if it is never read.
+        assert self.descriptors <= (descriptors := open_descriptors())
+        assert len(descriptors - self.descriptors) <= self.handles_sent * IS_WINDOWS
 
     # What arguments are made of
 
@@ -252,6 +254,7 @@ class ThinApi(RuleBasedStateMachine):
 
     def send_handle(self, action):
         sent = self.handle(action.choice, uv.IOHandle)
+        self.handles_sent += 1
         self.handle(action.target, uv.Pipe).write(b"x", send_handle=sent)
 
     def spawn(self, action):
@@ -299,7 +302,11 @@ class ThinApi(RuleBasedStateMachine):
         self.file(action.target * 2).close()
 
     def send_signal(self, action):
-        signal.raise_signal(thin_calls.SIGNALS[action.choice % 2])
+        if IS_WINDOWS:  # where each signal that nobody handles ends the process
+            signal.signal(signal.SIGBREAK, lambda *_: None)
+            signal.raise_signal(signal.SIGBREAK)
+        else:
+            signal.raise_signal(thin_calls.SIGNALS[action.choice % 2])
 
     def from_thread(self, action):
         def act():

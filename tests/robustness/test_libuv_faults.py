@@ -12,6 +12,7 @@ from pylibuv import uv
 from support.child import output_of
 from support.native import bundled_libuv, shared_library
 from support.streams import outcome
+from support.system import IS_WINDOWS
 
 
 @pytest.fixture(autouse=True)
@@ -70,7 +71,7 @@ def test_a_copy_that_cannot_be_made_destroys_nothing(loop):
     assert request.operation == "copyfile"
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to be two users")
+@pytest.mark.skipif(IS_WINDOWS or os.geteuid() != 0, reason="it takes root to be two users")
 def test_a_private_file_is_not_copied_into_one_that_would_stay_public(tmp_path):
     source = """
         import os

@@ -29,6 +29,7 @@ __all__ = [
     "fcntl",
     "open_descriptors",
     "pipe_name",
+    "pressing",
     "pty",
     "resource",
     "termios",
@@ -47,6 +48,17 @@ def open_descriptors():
 def pipe_name(folder):
     """A name for a new Unix socket or named pipe."""
     return rf"\\.\pipe\pylibuv-{uuid.uuid4().hex}" if IS_WINDOWS else str(folder / "socket")
+
+
+def pressing(key):
+    """An expression that presses Ctrl-C or Ctrl-Break in a program that imports ctypes.
+
+    Wine's console has no Ctrl-Break, so for that we start the thread that a console would start.
+    """
+    if key == "C":
+        return "ctypes.windll.kernel32.GenerateConsoleCtrlEvent(0, 0)"
+    routine = "ctypes.windll.kernelbase.CtrlRoutine"
+    return f"ctypes.windll.kernel32.CreateThread(None, 0, {routine}, 1, 0, None)"
 
 
 def two_way_pipe():

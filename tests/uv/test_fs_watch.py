@@ -64,3 +64,17 @@ def test_restarting_a_poll_during_its_stat_watches_one_path_and_lets_the_loop_cl
     watcher.close(calls.append)
     loop.close()
     assert calls[-1] is watcher
+
+
+def test_a_watcher_may_be_restarted_at_once_and_stopped_amid_events(loop, tmp_path):
+    def on_event(watcher, name, events, error):
+        names.append(name)
+        watcher.stop()
+
+    watcher, names = owned(uv.FSEvent(loop)), []
+    for _ in range(20):
+        watcher.start(on_event, tmp_path)
+    for name in "abc":
+        (tmp_path / name).touch()
+    assert not loop.run()
+    assert names == ["a"]

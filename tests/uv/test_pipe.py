@@ -133,6 +133,15 @@ def test_a_handle_may_be_closed_while_its_write_is_still_queued(loop):
         assert file.read() == b"from the other side"
 
 
+def test_an_empty_write_to_a_pipe_that_carries_handles_sends_nothing(loop):
+    (sender, receiver), ends, reads = pipe_pair(loop, ipc=True), [], []
+    for data in b"", [b"", b""], b"x":
+        sender.write(data, recorder(ends))
+    receiver.read_start(recorder(reads))
+    run_until(loop, lambda: reads and len(ends) == 3)
+    assert (ends, reads) == ([None] * 3, [(b"x", None)])
+
+
 def test_udp_and_pipe_handles_are_passed_in_order(loop):
     sender, receiver = pipe_pair(loop, ipc=True)
     udp, (near, far) = owned(uv.UDP(loop)), pipe_pair(loop)

@@ -213,7 +213,7 @@ def test_the_peer_sees_the_end_although_fileno_was_called(loop):
 def test_buffer_sizes_reach_the_socket(loop):
     stream, _ = pipe_pair(loop)
     stream.send_buffer_size, stream.recv_buffer_size = 10_000, 20_000
-    with socket.socket(fileno=os.dup(stream.fileno())) as same:
+    with socket.socket(fileno=socket.dup(stream.fileno())) as same:
         assert stream.send_buffer_size == same.getsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF)
     assert 10_000 <= stream.send_buffer_size < stream.recv_buffer_size <= 40_000
     with pytest.raises(ValueError, match="size"):

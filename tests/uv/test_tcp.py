@@ -183,7 +183,8 @@ def test_accepting_into_none_drops_the_connection(loop):
     server = listening(loop, lambda server, error: server.accept(None))
     for _ in range(2):
         client = owned(uv.TCP(loop))
-        client.connect(server.getsockname(), recorder([]))
+        client.connect(server.getsockname(), recorder(ends := []))
+        run_until(loop, ends.__len__)
         assert read_to_end(loop, client) == b""
 
 

@@ -11,7 +11,7 @@ import pytest
 import pylibuv
 from support.child import output_of
 from support.connections import Recorder, until
-from support.system import pipe_name
+from support.system import pipe_name, pressing
 
 PIPE = subprocess.PIPE
 
@@ -123,7 +123,7 @@ def press(key, source):
 import asyncio, ctypes, os, signal, pylibuv
 ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)  # our parent may ignore Ctrl-C
 def press_soon():
-    asyncio.get_running_loop().call_later(0.01, os.kill, 0, signal.CTRL_{key}_EVENT)
+    asyncio.get_running_loop().call_later(0.01, lambda: {pressing(key)})
 {source}
 """,
         creationflags=subprocess.CREATE_NO_WINDOW,

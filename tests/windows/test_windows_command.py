@@ -9,6 +9,7 @@ import pytest
 from pylibuv import trace
 from support.child import run_python
 from support.command import COMMAND, EXAMPLES, write
+from support.system import pressing
 
 SCRIPT = """
     from pylibuv import node
@@ -34,7 +35,7 @@ def test_a_script_is_traced_to_a_file_and_a_page(script):
     assert (status, output) == (0, "tick\r\ncafé\r\n"), errors
     loaded = trace.load(saved)
     assert [call.kind for call in loaded.callbacks] == ["main", "tick", "immediate"]
-    assert [write.text for write in loaded.writes if write.text.strip()] == ["tick", "café"]
+    assert [write.text.strip() for write in loaded.writes if write.text.strip()] == ["tick", "café"]
     assert "ü.py" in page.read_text("utf-8")
 
 
@@ -60,8 +61,8 @@ def test_what_needs_linux_is_refused_with_the_reason(words):
 def test_ctrl_break_asks_for_a_health_report(tmp_path):
     script = write(
         tmp_path / "service.py",
-        """
-        import asyncio, os, signal
+        f"""
+        import asyncio, ctypes, signal
         async def main():
             reported, report = asyncio.Event(), signal.getsignal(signal.SIGBREAK)
             loop = asyncio.get_running_loop()
@@ -69,7 +70,7 @@ def test_ctrl_break_asks_for_a_health_report(tmp_path):
                 report(*details)
                 loop.call_soon_threadsafe(reported.set)
             signal.signal(signal.SIGBREAK, note)
-            os.kill(0, signal.CTRL_BREAK_EVENT)
+            {pressing("BREAK")}
             await reported.wait()
         asyncio.run(main())
         """,

@@ -13,7 +13,7 @@ from pylibuv import embed, uv
 from support.child import output_of, run_python
 from support.handles import owned
 from support.streams import outcome, pipe_pair, read_to_end, recorder, run_until, tcp_and_socket
-from support.system import pipe_name
+from support.system import pipe_name, pressing
 
 
 def python(source):
@@ -32,10 +32,48 @@ def test_a_named_pipe_carries_both_ways_and_ends_with_its_handle(loop, tmp_path)
     run_until(loop, lambda: ends)
     client.write(b"hello")
     assert (ends, read_to_end(loop, client)) == ([None], b"HELLO")
+    server.close()
+
+
+def test_a_name_that_is_taken_is_refused(loop, tmp_path):
+    owned(uv.Pipe(loop)).bind(name := pipe_name(tmp_path))
     with pytest.raises(OSError) as taken:
         owned(uv.Pipe(loop)).bind(name)
     assert taken.value.errno == errno.EADDRINUSE
-    server.close()
+
+
+def test_a_write_to_a_pipe_whose_reader_has_gone_is_a_broken_pipe(loop):
+    (reading, writing), ends = os.pipe(), []
+    (pipe := owned(uv.Pipe(loop))).open(writing)
+    os.close(reading), os.close(writing)
+    pipe.write(b"x", recorder(ends))
+    loop.run()
+    assert [type(end) for end in ends] == [BrokenPipeError]
+
+
+def test_the_timer_of_a_pipe_that_is_shut_down_is_not_taken_for_one_of_c_codes(libuv):
+    loop, ends = uv.Loop(libuv), []
+    pipes = pipe_pair(loop, ipc=True)
+    pipes[0].shutdown(recorder(ends))
+    run_until(loop, lambda: ends)
+    assert loop.pointer  # from now on the loop looks for handles that C code has left on it
+    with pytest.warns(ResourceWarning, match="2 open handle"):
+        loop.close()
+
+
+def test_a_tcp_handle_is_passed_over_a_pipe_and_no_other_kind_is(loop):
+    sender, receiver = pipe_pair(loop, ipc=True)
+    tcp, peer = tcp_and_socket(loop)
+    with pytest.raises(OSError, match="only a TCP handle"):
+        sender.write(b"?", send_handle=owned(uv.UDP(loop, socket.AF_INET)))
+    sender.write(b"!", send_handle=tcp)
+    receiver.read_start(recorder(reads := []))
+    run_until(loop, lambda: reads)
+    assert (reads, receiver.pending_type) == ([(b"!", None)], "tcp")
+    receiver.accept(arrived := owned(uv.TCP(loop)))
+    arrived.write(b"hi")
+    with peer:
+        assert peer.recv(2) == b"hi"
 
 
 def test_a_pipe_is_a_server_or_a_connection_and_never_both(loop, tmp_path):
@@ -107,6 +145,7 @@ def test_a_child_is_killed_or_let_go(loop):
 
 
 def test_what_windows_lacks_is_refused_with_the_reason(loop, tmp_path):
+    tcp = owned(uv.TCP(loop, socket.AF_INET))
     with open(__file__) as file, embed.Guest(loop) as guest:
         for call, kind, words in [
             (lambda: loop.backend_fd, NotImplementedError, "on Windows"),
@@ -115,6 +154,7 @@ def test_what_windows_lacks_is_refused_with_the_reason(loop, tmp_path):
             (lambda: uv.fs_chown(loop, tmp_path, 0, 0, print), NotImplementedError, "on Windows"),
             (lambda: uv.Poll(loop, file), OSError, "non-socket"),
             (lambda: owned(uv.Pipe(loop)).bind("socket"), OSError, "on Windows a pipe's name"),
+            (lambda: uv.Process(loop, python(""), stdio=[tcp]), OSError, "cannot be a socket"),
             (lambda: uv.Process(loop, python(""), uid=1), OSError, "not supported"),
         ]:
             with pytest.raises(kind, match=words):
@@ -160,7 +200,7 @@ def test_a_signal_handle_hears_the_consoles_keys(key, libuv):
         with uv.Loop(sys.argv[1]) as loop:
             number = signal.SIG{"INT" if key == "C" else key}
             uv.Signal(loop).start(lambda own, got: (print(got == number), own.close()), number)
-            os.kill(0, signal.CTRL_{key}_EVENT)
+            {pressing(key)}
             loop.run()
         """,
         libuv,

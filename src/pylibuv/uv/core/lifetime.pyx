@@ -17,7 +17,7 @@ from pylibuv.uv._libuv cimport UV_EBUSY, UV_RUN_NOWAIT, UV_RUN_ONCE, uv_handle_t
 # From core/ownership.pyx: require_usable, take_new_loop, take_ownership
 # From core/virtual_time.pyx: start_virtual_time_if_asked
 # From core/wakeup.pyx: close_signal_relay, on_main_thread, signal_relay_of
-# From platform.pyx: init_raw_loop
+# From platform.pyx: init_raw_loop, is_part_of_a_stream
 # From pool/pool.pyx: expect_foreign_jobs
 
 # Each is called with every new loop, on the thread that makes it.
@@ -207,10 +207,12 @@ cdef Py_ssize_t count_foreign_handles(Loop loop) except -1:
     """Handles that C code put on our loop are not ours to close."""
     cdef set found = set()
     cdef Py_ssize_t count = 0
+    cdef uv_handle_t* raw
     loop.api.uv_walk(loop.raw, note_handle, <void*>found)
     for address in found:
-        if address not in loop.handles:
-            count += not loop.api.uv_is_closing(<uv_handle_t*><uintptr_t>address)
+        raw = <uv_handle_t*><uintptr_t>address
+        if address not in loop.handles and not is_part_of_a_stream(loop, raw):
+            count += not loop.api.uv_is_closing(raw)
     return count
 
 

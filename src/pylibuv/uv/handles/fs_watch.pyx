@@ -16,6 +16,7 @@ from pylibuv.uv._libuv cimport (
 # From core/greenlets.pyx: must_postpone_among, postpone
 # From core/handle.pyx: replace_raw_handle
 # From handles/timer.pyx: refresh_idle_clock
+# From platform.pyx: end_watch
 # From pool/fs_request.pyx: path_error, stat_result
 # From pool/pool.pyx: check_for_pool
 # From streams/buffers.pyx: c_string, name_like
@@ -58,7 +59,7 @@ cdef class FSEvent(Handle):
         if self.path is not None and must_postpone_among(self.loop, FSEvent):
             postpone(self, False, FSEvent.stop)
             return
-        self.loop.api.uv_fs_event_stop(<uv_fs_event_t*>self.raw)
+        end_watch(self)
         self.path = None
         note_cancelled(self.loop, self)
 

@@ -28,7 +28,8 @@ from pylibuv.uv._libuv cimport (
 # From core/greenlets.pyx: must_postpone, postpone
 # From core/handle.pyx: discard_raw_handle
 # From core/virtual_time.pyx: count_child
-# From platform.pyx: forget_child, signal_child, start_child, unwatch_child, watch_child
+# From platform.pyx: forget_child, require_inheritable, signal_child, start_child, unwatch_child,
+#     watch_child
 # From pool/fs_request.pyx: path_error
 # From streams/buffers.pyx: c_string
 # From streams/descriptor.pyx: IOHandle, keep_queued_writes_unblocked
@@ -98,7 +99,7 @@ cdef class SpawnOptions:
             else:
                 slot.flags = UV_INHERIT_FD
                 slot.fd = PyObject_AsFileDescriptor(entry)
-                os.fstat(slot.fd)
+                require_inheritable(slot.fd)
                 if isinstance(entry, IOHandle):
                     self.other_loops.append(entry.loop)
         return 0

@@ -37,6 +37,7 @@ from pylibuv.uv._libuv cimport (
 # From core/handle.pyx: discard_raw_handle
 # From handles/process.pyx: Process, discard_unspawned
 # From handles/signal.pyx: disposition_lock
+# From posix/descriptors.pyx: require_open
 # From posix/signals.pyx: block_signal, pthread_sigmask
 # From streams/descriptor.pyx: off_standard
 
@@ -51,6 +52,10 @@ cdef extern from "<signal.h>":
 
 cdef enum:
     EXIT_POLL_INTERVAL = 5  # ms
+
+
+cdef int require_inheritable(int fd) except -1:
+    return require_open(fd)
 
 
 cdef int start_child(Process process, Loop loop, uv_process_options_t* options) except? -1:

@@ -1,7 +1,8 @@
 # What differs in the pool's jobs on POSIX systems.
-from pylibuv.uv._libuv cimport pylibuv_uv_table, uv_stat_t, uv_uid_t
+from pylibuv.uv._libuv cimport pylibuv_uv_table, uv_fs_event_t, uv_stat_t, uv_uid_t
 
 # From core/arguments.pyx: in_range
+# From handles/fs_watch.pyx: FSEvent
 
 
 cdef extern from "posix/inherited_pools.h" nogil:
@@ -20,3 +21,8 @@ cdef int symlink_flags(path, new_path) except -1:
 cdef tuple last_stat_fields(const uv_stat_t* raw):
     """Those of an `os.stat_result` that follow its times."""
     return raw.st_blksize, raw.st_blocks, raw.st_rdev
+
+
+cdef int end_watch(FSEvent watcher) except -1:
+    watcher.loop.api.uv_fs_event_stop(<uv_fs_event_t*>watcher.raw)
+    return 0

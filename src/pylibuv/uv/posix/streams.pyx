@@ -1,10 +1,10 @@
 # Where streams go round libuv on POSIX systems.
 from libc.errno cimport errno
 
-from pylibuv.uv._libuv cimport uv_tty_t
+from pylibuv.uv._libuv cimport uv_handle_t, uv_tty_t
 
 # From posix/descriptors.pyx: close_descriptor, duplicate
-# From streams/buffers.pyx: lend_read_buffer
+# From streams/buffers.pyx: Buffers, lend_read_buffer
 # From streams/descriptor.pyx: IOHandle
 # From streams/pipe.pyx: Pipe
 # From streams/stream.pyx: Stream, on_read
@@ -46,6 +46,18 @@ cdef int change_backlog(Stream server, int backlog) noexcept:
 
 cdef IOHandle handle_to_drop_with(Stream server):
     return Pipe(server.loop)  # libuv gives it a descriptor of any kind
+
+
+cdef inline unsigned int count_to_write(Stream stream, Buffers buffers) noexcept:
+    return buffers.count
+
+
+cdef int is_part_of_a_stream(Loop loop, uv_handle_t* raw) except -1:
+    return False
+
+
+cdef void cancel_connect(Stream stream) noexcept:
+    pass  # uv_close does it
 
 
 cdef int settle_after_accept(Stream server) except -1:

@@ -5,8 +5,10 @@ cimport cython
 from cpython.object cimport PyObject_AsFileDescriptor
 
 from pylibuv.uv._libuv cimport (
+    UV_EAGAIN,
     UV_EBADF,
     UV_ECANCELED,
+    UV_EPIPE,
     UV_UNKNOWN_HANDLE,
     pylibuv_uv_table,
     uv_connect_t,
@@ -36,6 +38,7 @@ cdef class IOHandle(Handle):
     """
 
     cdef int shared_fd  # what fileno() gave out, or 0
+    cdef int witness  # a copy by which `is_copy_of` knows the file, or 0
     cdef tuple unblocked  # our key in `unblocked_files`
     cdef bint shares_mode  # someone else has the file too, and can make it blocking
 
@@ -93,6 +96,8 @@ cdef class IOHandle(Handle):
             set_blocking(fd, True)
         if self.shared_fd and is_copy_of(self.shared_fd, self):
             close_descriptor(self.shared_fd)
+        if self.witness:
+            close_descriptor(self.witness)
         Handle.shut(self)
         if 0 <= fd <= 2 and isinstance(self, Stream):
             close_descriptor(fd)  # a socket that took a free low number, which libuv leaves open
@@ -221,6 +226,8 @@ cdef int deliver_io_request(Source source, Py_ssize_t status, const void* detail
     if request.carrier is not None and request.carrier.is_open:
         request.carrier.shut()
     request.buffers = None  # so that the callback may resize a bytearray
+    if status == UV_EAGAIN and request.kind == "write":
+        status = UV_EPIPE  # on Windows libuv 1.50 says so of a pipe whose reader has gone
     error = request.loop.error(status)
     if request.callback is not None:
         request.loop.call(request.kind, request, request.callback, (handle, error))

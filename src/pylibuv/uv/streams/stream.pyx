@@ -15,7 +15,8 @@ from pylibuv.uv._libuv cimport (
     uv_write_t,
 )
 
-# From platform.pyx: change_backlog, handle_to_drop_with, has_unread_bytes, settle_after_accept
+# From platform.pyx: cancel_connect, change_backlog, count_to_write, handle_to_drop_with,
+#     has_unread_bytes, settle_after_accept
 # From streams/buffers.pyx: Buffers, hold_buffers, lend_read_buffer, set_length
 # From streams/descriptor.pyx: IOHandle, IORequest, deliver_io_request, new_io_request
 # From streams/pipe.pyx: Pipe, write_with_handle
@@ -32,6 +33,11 @@ cdef class Stream(IOHandle):
 
     cdef inline uv_stream_t* stream(self) noexcept:
         return <uv_stream_t*>self.raw
+
+    cdef int shut(self) except -1:
+        if self.connecting:
+            cancel_connect(self)
+        return IOHandle.shut(self)
 
     cdef inline int check_for_data(self) except -1:
         self.check()
@@ -182,7 +188,7 @@ cdef int submit_write(Stream stream, IORequest request, uv_stream_t* sent) excep
             &request.memory.write,
             stream.stream(),
             request.buffers.items,
-            request.buffers.count,
+            count_to_write(stream, request.buffers),
             sent,
             on_write,
         )

@@ -1,9 +1,18 @@
 # Children on Windows. libuv waits for each by its own handle, so here it does all the work.
+from errno import ENOTSUP
+
 from libc.stdint cimport int64_t
 
 from pylibuv.uv._libuv cimport uv_process_options_t, uv_process_t
 
 # From handles/process.pyx: Process, discard_unspawned
+# From windows/descriptors.pyx: is_socket, require_open
+
+
+cdef int require_inheritable(int fd) except -1:
+    if is_socket(fd):
+        raise OSError(ENOTSUP, "on Windows a child's stdio cannot be a socket")
+    return require_open(fd)
 
 
 cdef int start_child(Process process, Loop loop, uv_process_options_t* options) except? -1:

@@ -52,6 +52,8 @@ static int is_same_object(int fd, int handle) {
     return compare != NULL && compare((HANDLE)own, (HANDLE)(intptr_t)handle);
 }
 
+static void cancel_requests(int handle) { CancelIoEx((HANDLE)(intptr_t)handle, NULL); }
+
 static int open_wakeup(const pylibuv_uv_table* api, int* ends) {
     uv_os_sock_t pair[2];
     int status = api->uv_socketpair(SOCK_STREAM, 0, pair, UV_NONBLOCK_PIPE, UV_NONBLOCK_PIPE);

@@ -27,8 +27,10 @@ cdef extern from "windows/descriptors.h" nogil:
     int handle_number(const pylibuv_uv_table* api, const uv_handle_t* handle)
     void close_descriptor(int fd)
     int descriptor_for(Py_ssize_t handle)
+    Py_ssize_t _get_osfhandle(int fd)
     int duplicate(int fd)
     bint is_same_object(int fd, int handle)
+    void cancel_requests(int handle)
     int open_wakeup(const pylibuv_uv_table* api, int* ends)
     Py_ssize_t read_wakeup "sys_receive" (int fd, unsigned char* numbers, size_t room)
     void write_wakeup(int fd, unsigned char number)
@@ -65,11 +67,16 @@ cdef uv_handle_type kind_of(const pylibuv_uv_table* api, int fd) noexcept:
 
 cdef int copy_of(IOHandle handle) noexcept:
     cdef int number = handle.descriptor()
-    return duplicate(number) if isinstance(handle, (TCP, UDP)) else descriptor_for(number)
+    if isinstance(handle, (TCP, UDP)):
+        return duplicate(number)
+    if not handle.witness:  # libuv closes a pipe that has ended, without waiting for us
+        handle.witness = max(descriptor_for(number), 0)
+    return descriptor_for(number)
 
 
 cdef bint is_copy_of(int fd, IOHandle handle) noexcept:
-    return is_same_object(fd, handle.descriptor())
+    cdef int own = <int>_get_osfhandle(handle.witness) if handle.witness else handle.descriptor()
+    return is_same_object(fd, own)
 
 
 # libuv's reads and writes are overlapped, so a file's blocking mode does not matter to them.

@@ -1,8 +1,12 @@
-# What differs in the pool's jobs on Windows.
+# What differs in the pool's jobs, and in watching files, on Windows.
 import os
 
-from pylibuv.uv._libuv cimport pylibuv_uv_table, uv_stat_t, uv_uid_t
+from libc.stdlib cimport calloc
 
+from pylibuv.uv._libuv cimport pylibuv_uv_table, uv_fs_event_t, uv_handle_t, uv_stat_t, uv_uid_t
+
+# From core/handle.pyx: replace_raw_handle
+# From handles/fs_watch.pyx: FSEvent
 # From pool/fs.pyx: copy_by_libuv
 
 
@@ -32,3 +36,15 @@ cdef tuple last_stat_fields(const uv_stat_t* raw):
 
 cdef object start_copy(Loop loop, path, new_path, callback, int flags):
     return copy_by_libuv(loop, path, new_path, callback, flags)
+
+
+cdef int end_watch(FSEvent watcher) except -1:
+    """A libuv handle that is only stopped still has a read under way. A restart would use the
+    same memory for a second one, so we close the handle and take a new one."""
+    if watcher.path is None:
+        return 0
+    cdef uv_fs_event_t* raw = <uv_fs_event_t*>calloc(1, sizeof(uv_fs_event_t))
+    if raw == NULL:
+        raise MemoryError
+    watcher.loop.api.uv_fs_event_init(watcher.loop.raw, raw)
+    return replace_raw_handle(watcher, <uv_handle_t*>raw)

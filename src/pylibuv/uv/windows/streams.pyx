@@ -1,12 +1,15 @@
 # Streams on Windows, where libuv needs little help.
-from pylibuv.uv._libuv cimport uv_tty_t
+from libc.stdint cimport uintptr_t
 
+from pylibuv.uv._libuv cimport uv_handle_t, uv_tty_t
+
+# From streams/buffers.pyx: Buffers
 # From streams/descriptor.pyx: IOHandle
 # From streams/pipe.pyx: Pipe
 # From streams/stream.pyx: Stream
 # From streams/tcp.pyx: TCP
 # From streams/tty.pyx: TTY
-# From windows/descriptors.pyx: close_descriptor, duplicate, reset_socket_on_close
+# From windows/descriptors.pyx: cancel_requests, close_descriptor, duplicate, reset_socket_on_close
 
 
 cdef int change_backlog(Stream server, int backlog) noexcept:
@@ -18,6 +21,22 @@ cdef IOHandle handle_to_drop_with(Stream server):
     if isinstance(server, Pipe) and not (<Pipe>server).ipc:
         return Pipe(server.loop)
     return TCP(server.loop)
+
+
+cdef inline unsigned int count_to_write(Stream stream, Buffers buffers) noexcept:
+    """Given an empty buffer for a pipe that carries handles, libuv would copy from anywhere."""
+    return 0 if buffers.size == 0 and isinstance(stream, Pipe) else buffers.count
+
+
+cdef int is_part_of_a_stream(Loop loop, uv_handle_t* raw) except -1:
+    """A pipe that is shut down has a timer of libuv's own, which goes when the pipe is closed."""
+    return isinstance(loop.handles.get(<uintptr_t>raw.data), Pipe)
+
+
+cdef void cancel_connect(Stream stream) noexcept:
+    """libuv only closes the socket, which cancels nothing while the socket has a duplicate."""
+    if isinstance(stream, TCP):
+        cancel_requests(stream.descriptor())
 
 
 cdef int settle_after_accept(Stream server) except -1:
