@@ -30,6 +30,11 @@ LEFT_OUT = {
         test_subprocess.*.test_pause_reading
         test_unix_events.*SignalTests.test_handle_signal_cancelled_handler
     """,
+    "pins what asyncio's Proactor loop does, where we do as its selector loop": """
+        test_proactor_events.*SockSendfileTests.test_sock_sendfile_iobuffer
+        test_proactor_events.*SockSendfileTests.test_sock_sendfile_not_*
+        test_sock_lowlevel.Proactor*.test_datagram_send_to_non_listening_address_*
+    """,
     "needs a child watcher, which Python 3.14 removed": """
         test_subprocess.GenericWatcherTests.*
     """,

@@ -11,9 +11,11 @@ import pytest
 
 from support import command
 from support.command import write
+from support.system import IS_WINDOWS
 
 pytestmark = pytest.mark.unsanitized
 
+INTERRUPTED = 0xC000013A if IS_WINDOWS else -signal.SIGINT
 PROBE = """
 import sys, __main__
 print(sys.argv, sys.path[:2], __name__, __main__.__dict__ is globals())
@@ -37,7 +39,7 @@ def both(request, tmp_path):
         ]
         theirs, ours = ((r.returncode, r.stdout.decode(), r.stderr.decode()) for r in results)
         assert ours == theirs
-        return ours
+        return ours[0], ours[1].replace(os.linesep, "\n"), ours[2]
 
     return run
 
@@ -104,7 +106,7 @@ def test_scripts_as_people_save_them(both, tmp_path, saved):
         ("print('a'\nx = 1", 1),
         ("if True:\npass", 1),
         ("import sys\nsys.excepthook = lambda k, e, t: print(t.tb_lineno, t.tb_next)\n1 / 0", 1),
-        ("import atexit\natexit.register(print, 'bye')\nraise KeyboardInterrupt", -signal.SIGINT),
+        ("import atexit\natexit.register(print, 'bye')\nraise KeyboardInterrupt", INTERRUPTED),
     ],
 )
 def test_endings(both, tmp_path, source, status):

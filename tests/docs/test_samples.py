@@ -29,7 +29,9 @@ def samples():
         for found in SAMPLE.finditer(text):
             line = text.count("\n", 0, found.start()) + 1
             marks = [pytest.mark.live] if THIRD_PARTY.search(found["source"]) else []
-            yield pytest.param(*found.groups(), id=f"{page.name}:{line}", marks=marks)
+            heading = ["", *re.findall(r"^##+ (.*)", text[: found.start()], re.M)][-1]
+            name = f"{page.name}:{line}:{'-'.join(re.findall('[a-z0-9]+', heading.lower()))}"
+            yield pytest.param(*found.groups(), id=name, marks=marks)
 
 
 @pytest.mark.parametrize(("source", "output"), list(samples()))

@@ -15,6 +15,7 @@ from pylibuv._internals import stdlib as _stdlib
 from pylibuv.trace._tasks import HELPERS
 from support.child import output_of
 from support.connections import tls_context, turns
+from support.system import IS_WINDOWS
 
 
 async def stock_objects():
@@ -45,6 +46,8 @@ async def stock_objects():
 
 @pytest.mark.parametrize("kind", _stdlib.RELIED_ON)
 def test_the_names_exist(kind):
+    if kind == "Unix loop" and IS_WINDOWS:
+        pytest.skip("Windows: there is no Unix loop")
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         thing = runner.run(stock_objects())[kind]
         assert [name for name in _stdlib.RELIED_ON[kind].split() if not hasattr(thing, name)] == []

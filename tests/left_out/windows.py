@@ -14,24 +14,35 @@ LEFT_OUT = {
     "Windows: this test builds for POSIX": "bundle/test_rebuild.py",
     "Windows: there is no virtual time": """
         virtual_time/*.py
+        node/test_cases.py::test_case_matches_node[timer_lists_by_expiry.*]
         aio/test_patches.py::test_a_profiler_hears_of_a_call_on_each_side_of_a_wait
         docs/test_samples.py::test_sample[tutorial-asyncio.md:*]
         docs/test_samples.py::test_sample[virtual-time.md:*]
         node/test_node_net.py::test_a_paused_socket_stops_reading_at_its_mark
     """,
     "Windows: there is no fork": """
+        production/test_switch.py::test_the_switch_reaches_every_kind_of_worker
+        production/test_switch.py::test_the_command_takes_our_place
         robustness/test_interrupts.py
         robustness/test_faults.py::test_multiprocessing_works_from_a_live_loop[fork*]
     """,
     "Windows: a signal that is sent to one process ends it": """
+        cli/test_like_python.py::test_ctrl_c_ends_a_waiting_loop_by_sigint
         node/test_cases.py::test_case_matches_node[process_signal.*]
+        node/test_node_endings.py::test_a_signal_that_cannot_be_caught_is_refused
+        production/test_switch.py::test_sigterm_with_no_handler_still_ends_a_process
+        trace/test_trace_command.py::test_sigterm_ends_a_c_call_that_holds_the_gil_and_keeps_*
         node/test_node_endings.py::test_without_its_last_listener_a_signal_kills_again
         node/test_program.py::test_ctrl_c_ends_the_program
         robustness/test_faults.py::test_ctrl_c_at_any_moment_ends_the_run_and_the_next_run_works
         trace/test_trace_command.py::test_a_signal_keeps_the_trace
+        trace/test_trace_command.py::test_the_program_s_own_sigterm_handler_runs
+        trace/test_verdicts.py::test_a_side_that_crashes_is_a_difference
         uv/test_io_examples.py::test_the_proxy_carries_both_directions_past_a_half_close
     """,
     "Windows: a loop has no descriptor that others can watch": """
+        docs/test_samples.py::test_sample[embedding.md:*:a-foreign-loop-hosts-ours]
+        embed/test_c_api.py::test_stepping
         embed/test_guest.py
         uv/test_loop.py::test_a_loop_leaves_the_standard_descriptors_free
         uv/test_poll.py::test_a_loop_watches_another_but_two_cannot_watch_each_other
@@ -47,9 +58,21 @@ LEFT_OUT = {
     """,
     "Windows: this test's children are commands of a Unix shell": """
         aio/test_children.py
+        aio/test_joining.py::test_held_bytes_go_before_a_child_is_started
+        aio/test_reported_faults.py::test_on_our_loop[*-subprocess_dev_stdout]
+        aio/test_reported_faults.py::test_on_our_loop[*-subprocess_pipe_extra_info]
+        aio/test_reported_faults.py::test_on_our_loop[*-subprocess_stdin_full]
+        bundle/test_fetch.py::test_upstream_follows_debian
+        cli/test_releases.py::test_all_goes_on_after_a_failure_and_keeps_nothing_of_it
+        production/test_switch.py::test_a_python_that_lacks_pylibuv_runs_untouched
+        trace/test_trace_command.py::test_a_child_that_outlives_the_program_keeps_its_output
+        trace/test_verdicts.py::test_output_by_any_route_counts[*echo*]
         uv/test_process.py
     """,
     "Windows: there is no C compiler that takes Unix flags": """
+        embed/test_building.py
+        embed/test_examples.py
+        embed/test_header.py
         embed/test_libraries.py::test_a_host_with_an_unsupported_libuv
         embed/test_libraries.py::test_an_unsupported_libuv[version2-*]
     """,
@@ -58,7 +81,15 @@ LEFT_OUT = {
         aio/test_transports.py::test_a_write_is_with_the_kernel_when_the_call_returns[asyncio]
     """,
     "Windows: a named pipe is no Unix socket: it has no file, no datagrams and no half-close": """
+        aio/test_reported_faults.py::test_on_our_loop[*-datagram_socketpair]
+        aio/test_reported_faults.py::test_on_our_loop[*-hangup_with_reader_and_writer]
         aio/test_transport_kinds.py::*datagrams*
+        docs/test_samples.py::test_sample[uv-io.md:*:pipe]
+        robustness/test_libuv_faults.py::test_chmod_changes_the_bound_socket_and_no_other_file
+        trace/test_compare.py::test_each_difference_is_put_down_to_its_change[queued_writes]
+        trace/test_manual.py::test_scenario[versions/queued_writes.py]
+        trace/test_record.py::test_where_a_write_reports
+        trace/test_trace_command.py::test_tracing_changes_no_order_of_libuv_s[*-queued_writes]
         uv/test_pipe.py::test_a_socket_file_lasts_until_its_server_closes
         uv/test_pipe.py::test_an_abstract_name_works_or_names_the_version_that_it_needs
         uv/test_pipe.py::test_a_missing_socket_is_reported_in_the_pending_phase
@@ -74,6 +105,8 @@ LEFT_OUT = {
         aio/test_descriptors.py::test_what_cannot_be_watched_is_refused
         aio/test_descriptors.py::test_a_number_is_watched_again_for_each_new_file
         aio/test_descriptors.py::test_an_error_on_a_descriptor_is_signalled_until_it_is_dealt_with
+        aio/test_poll_sharing.py::test_what_the_loop_wrote_is_seen_in_the_next_turn[*-by_pipe]
+        aio/test_reported_faults.py::test_on_our_loop[*-add_reader_keeps_blocking_mode]
         uv/test_poll.py::test_an_error_on_the_descriptor_is_an_oserror
         uv/test_poll.py::test_a_file_cannot_be_polled
     """,
@@ -81,6 +114,7 @@ LEFT_OUT = {
         aio/test_descriptors.py::test_a_descriptor_closed_*
         aio/test_descriptors.py::test_a_descriptor_number_out_of_range_is_refused[asyncio]
         aio/test_descriptors.py::test_a_new_socket_with_the_number_of_one_just_read_works
+        aio/test_reported_faults.py::test_on_our_loop[*-detach_after_sock_recv_spins]
         aio/test_transports.py::test_a_socket_closed_under_its_transport_does_not_write_to_the_next
         aio/test_transports.py::test_a_transport_whose_socket_was_closed_leaves_*
         aio/test_transports.py::test_an_accepted_socket_is_set_up_as_asyncio_does
@@ -109,6 +143,34 @@ LEFT_OUT = {
     "Windows: the pair is of TCP sockets, where the first write to a closed peer succeeds": """
         uv/test_stream.py::test_a_write_to_a_closed_peer_gives_epipe_and_no_signal
         uv/test_stream.py::test_a_failed_write_with_no_callback_comes_out_of_run
+    """,
+    "Windows: libuv's order differs, as docs/platforms.md says": """
+        docs/test_samples.py::test_sample[how-the-loop-runs.md:*:close-events]
+        trace/test_compare.py::test_each_difference_is_put_down_to_its_change[node_two_waiting_*]
+        trace/test_manual.py::test_scenario[versions/node_two_waiting_clients.py]
+    """,
+    "Windows: a refused datagram is reported as a reset": """
+        aio/test_reported_faults.py::test_on_our_loop[*-udp_refused_is_reported]
+    """,
+    "Windows: a file has no Unix mode, and its name is always text": """
+        node/test_node_fs.py::test_text_flags_and_modes
+        robustness/test_libuv_faults.py::test_a_copy_replaces_a_longer_file_and_takes_the_mode
+        uv/test_fs.py::test_a_file_is_created_written_synced_and_closed
+        uv/test_fs.py::test_folders_are_made_listed_and_removed
+    """,
+    "Windows: the system gives another error, or words it otherwise": """
+        cli/test_options.py::test_trouble_is_named_and_has_status_2[*No such file]
+        robustness/test_libuv_faults.py::test_a_copy_that_cannot_be_made_destroys_nothing
+        trace/test_trace_command.py::test_a_closed_pipe_reaches_the_program
+    """,
+    "Windows: a variable cannot be set to the empty string": """
+        uv/test_work.py::test_a_bad_pool_size_is_refused_until_it_is_mended
+    """,
+    "Windows: ctypes has no library that stands for the whole process": """
+        trace/test_verdicts.py::test_output_by_any_route_counts[*CDLL*]
+    """,
+    "Windows: a trace has only the output that goes through Python's streams": """
+        trace/test_trace_command.py::test_output_by_any_route_is_under_its_callback
     """,
     "Windows: `os.open` refuses a folder": """
         uv/test_pipe.py::test_what_cannot_be_polled_is_refused_at_open[*-.]

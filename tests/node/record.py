@@ -3,6 +3,10 @@
 NAME.out and NAME.exit come from the reference Node. NAME.node18.out and
 NAME.node10.out are written only when that version runs the case, ends with the
 same exit code and prints something else every time.
+
+On Windows it writes only NAME.windows.out, for a case that prints something else
+there. The present ones are those of Node 22.22 under Wine. That Node differs
+from Node 24 in abort_signals on any system, and process_signal kills it.
 """
 
 import argparse
@@ -45,6 +49,11 @@ def record(script, reference, older, runs):
     if verdict:
         print(script.stem, f"NOT RECORDED: {verdict}", flush=True)
         return False
+    if os.name == "nt":
+        differs = expected != script.with_suffix(".out").read_bytes()
+        store(script.with_suffix(".windows.out"), expected if differs else None)
+        print(script.stem, "differs" if differs else "same", flush=True)
+        return True
     store(script.with_suffix(".out"), expected)
     store(script.with_suffix(".exit"), b"%d\n" % code if code else None)
 

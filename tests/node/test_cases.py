@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from support.node_cases import SCRIPTS, options_for
+from support.system import IS_WINDOWS
 
 # The recording that a mode must match, and the command's options for it.
 MODES = {
@@ -21,6 +22,8 @@ def runs():
             recording = script.with_suffix(suffix)
             if suffix == ".node18.out" and not recording.exists():
                 recording = script.with_suffix(".out")  # Node 18 printed the same
+            if IS_WINDOWS and recording.exists() and script.with_suffix(".windows.out").exists():
+                recording = script.with_suffix(".windows.out")
             if recording.exists():
                 # Under the sanitizers, a second start of each program for another libuv is dear.
                 marks = [pytest.mark.unsanitized] * (suffix == ".node18.out")

@@ -1,5 +1,6 @@
 """`--asyncio`, `--health` and `--warn-blocked` with `--exec`, and `pylibuv.activate()`."""
 
+import asyncio
 import os
 import re
 import signal
@@ -16,6 +17,7 @@ from support.command import run, start, write
 pytestmark = pytest.mark.unsanitized
 
 PYTHON = sys.executable
+STOCK = asyncio.SelectorEventLoop.__module__
 FAMILY = """
     import asyncio, multiprocessing, subprocess, sys, time
 
@@ -96,9 +98,9 @@ def test_a_python_that_lacks_pylibuv_runs_untouched(tmp_path):
     source = f"{WHICH_LOOP}print(asyncio.run(which()))"
     parent = f"import subprocess; subprocess.run([{str(bare)!r}, '-c', {source!r}])"
     done = run("--asyncio", "--exec", PYTHON, "-c", parent, cwd=tmp_path)
-    assert (done.stdout, done.stderr) == ("asyncio.unix_events\n", "")
+    assert (done.stdout, done.stderr) == (f"{STOCK}\n", "")
     done = run("--asyncio", "--exec", bare, "-c", source, cwd=tmp_path)
-    assert done.stdout == "asyncio.unix_events\n"
+    assert done.stdout == f"{STOCK}\n"
     assert done.stderr.count("cannot import pylibuv") == 1
 
 
@@ -119,8 +121,8 @@ for _ in range(2):
         print(runner.run(which()))
 """
     done = run(*switch, "-c", source)
-    assert done.stdout.split() == ["pylibuv", "asyncio.unix_events", "asyncio.unix_events"]
-    assert done.stderr.count("runs asyncio on asyncio.unix_events._UnixSelectorEventLoop") == 1
+    assert done.stdout.split() == ["pylibuv", STOCK, STOCK]
+    assert done.stderr.count(f"runs asyncio on {STOCK}.{asyncio.SelectorEventLoop.__name__}") == 1
 
 
 def test_without_exec_a_spawned_worker_keeps_its_loop_and_says_so(tmp_path):
@@ -132,7 +134,7 @@ if __name__ == "__main__":
     multiprocessing.get_context("spawn").Process(target=serve).start()
 """
     done = run("--asyncio", write(tmp_path / "app.py", source))
-    assert done.stdout == f"asyncio.unix_events {'PYTHONPATH' in os.environ}\n"
+    assert done.stdout == f"{STOCK} {'PYTHONPATH' in os.environ}\n"
     assert done.stderr.count("`pylibuv --asyncio --exec COMMAND`") == 1
 
 

@@ -90,6 +90,8 @@ class Program:
             run_module_as_main("__main__", alter_argv=False)
 
     def _first_folder(self) -> str:
+        if self._argv[0] == "-" and os.name == "nt":  # where Python takes even that for a path
+            return os.getcwd()
         if self.words[0] in ("-c", "-"):
             return ""
         return (

@@ -5,6 +5,7 @@ const os = require("os");
 
 const folder = fs.mkdtempSync(os.tmpdir() + "/case-");
 process.on("exit", () => fs.rmSync(folder, { recursive: true }));
+const place = process.platform === "win32" ? "//./pipe/" + require("path").basename(folder) : folder;
 const server = net.createServer((peer) => {
   server.close();
   let total = 0;
@@ -14,7 +15,7 @@ const server = net.createServer((peer) => {
   }, 20);
   peer.on("end", () => console.log("received", total));
 });
-server.listen(folder + "/socket", () => {
+server.listen(place + "/socket", () => {
   const client = net.connect(server.address());
   client.on("connect", () => {
     console.log("small", +client.write("x"));

@@ -5,6 +5,7 @@ const os = require("os");
 
 const folder = fs.mkdtempSync(os.tmpdir() + "/case-");
 process.on("exit", () => fs.rmSync(folder, { recursive: true }));
+const place = process.platform === "win32" ? "//./pipe/" + require("path").basename(folder) : folder;
 const server = net.createServer((peer) => {
   server.close();
   peer.pause();
@@ -18,7 +19,7 @@ const server = net.createServer((peer) => {
     Promise.resolve().then(() => console.log("promise"));
   }, 100);
 });
-server.listen(folder + "/socket", () => {
+server.listen(place + "/socket", () => {
   const client = net.connect(server.address());
   client.end("held");
 });
