@@ -2,7 +2,7 @@
 
 MAKEFLAGS += --always-make --no-builtin-rules --silent
 
-all: sanitizers live tests-3.15 readme-tests long free-threaded thread-sanitizer \
+all: sanitizers windows live tests-3.15 readme-tests long free-threaded thread-sanitizer \
 	portable macos production-guide lint from-wheel from-sdist from-git workflow
 matrix: export MARKERS = not live
 matrix: tests-3.11 tests-3.12 tests-3.13 tests-3.14 tests-3.15 tests-3.14t
@@ -12,14 +12,14 @@ system-packages: compiler-cache
 dist: readme-run
 readme-tests long free-threaded thread-sanitizer lint from-wheel from-sdist from-git: dist
 tests-3.11 tests-3.12 tests-3.13 tests-3.14 tests-3.15 tests-3.14t: dist
-portable macos aarch64 musl: dist
+windows windows-full portable macos aarch64 musl: dist
 sanitizers production-guide: dist system-packages
 live: dist references system-packages
 
 STEPS = compiler-cache system-packages references readme-run readme-tests dist lint live long \
 	free-threaded sanitizers thread-sanitizer production-guide from-wheel from-sdist from-git \
 	tests-3.11 tests-3.12 tests-3.13 tests-3.14 tests-3.15 tests-3.14t \
-	portable macos aarch64 musl workflow
+	windows windows-full portable macos aarch64 musl workflow
 
 $(STEPS):
 	bash .ci/step $@
