@@ -6,12 +6,10 @@ import signal
 
 import pytest
 
-from pylibuv import uv
 from support.child import output_of, run_python
 
 
-@pytest.mark.parametrize("version", uv.BUNDLED_VERSIONS)
-def test_a_daemon_may_close_every_descriptor_once_its_loops_are_closed(version):
+def test_a_daemon_may_close_every_descriptor_once_its_loops_are_closed(libuv):
     source = """
         import os, signal, stat, sys
         from pylibuv import uv
@@ -31,13 +29,10 @@ def test_a_daemon_may_close_every_descriptor_once_its_loops_are_closed(version):
         print(files_are_untouched(), flush=True)
         os._exit(0)
     """
-    assert output_of(source, version) == ["True", "True"]
+    assert output_of(source, libuv) == ["True", "True"]
 
 
-@pytest.mark.skipif(platform.system() != "Linux", reason="seccomp is Linux's")
-@pytest.mark.unsanitized
-@pytest.mark.parametrize(("setting", "status"), [(None, 0), ("0", 0), ("1", -signal.SIGSYS)])
-def test_io_uring_is_asked_for_only_on_request(setting, status, monkeypatch):
+def status_where_io_uring_kills(setting, monkeypatch):
     source = """
         import asyncio, ctypes, resource, struct, pylibuv
         IO_URING_SETUP, KILL_PROCESS, ALLOW = 425, 0x80000000, 0x7FFF0000
@@ -54,11 +49,26 @@ def test_io_uring_is_asked_for_only_on_request(setting, status, monkeypatch):
     monkeypatch.delenv("UV_USE_IO_URING", raising=False)
     if setting is not None:
         monkeypatch.setenv("UV_USE_IO_URING", setting)
-    assert run_python(source).returncode == status
+    return run_python(source).returncode
+
+
+@pytest.mark.skipif(platform.system() != "Linux", reason="seccomp is Linux's")
+@pytest.mark.unsanitized
+@pytest.mark.parametrize(("setting", "status"), [(None, 0), ("0", 0), ("1", -signal.SIGSYS)])
+def test_io_uring_is_asked_for_only_on_request(setting, status, monkeypatch):
+    assert status_where_io_uring_kills(setting, monkeypatch) == status
+
+
+@pytest.mark.live
+@pytest.mark.parametrize(("setting", "status"), [(None, -signal.SIGSYS), ("0", 0)])
+def test_another_libuv_takes_no_for_an_answer(setting, status, monkeypatch):
+    monkeypatch.setenv("PYLIBUV_LIBUV", os.environ["PYLIBUV_TEST_LIBUV"])
+    assert status_where_io_uring_kills(setting, monkeypatch) == status
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="chroot needs root")
-def test_a_loop_runs_where_there_is_no_dev_null(tmp_path):
+def test_a_loop_runs_where_there_is_no_dev_null(tmp_path, libuv, monkeypatch):
+    monkeypatch.setenv("PYLIBUV_LIBUV", libuv)
     source = """
         import asyncio, os, sys, pylibuv
         pylibuv.run(asyncio.sleep(0))

@@ -1,4 +1,7 @@
 /* Registering a descriptor as libuv's linux.c does. libuv_watchers.h says on what terms. */
+#ifndef PYLIBUV_INTERNALS_LIBUV_EPOLL_H
+#define PYLIBUV_INTERNALS_LIBUV_EPOLL_H
+
 #include <errno.h>
 #include <sys/epoll.h>
 
@@ -15,3 +18,5 @@ static inline int register_with_kernel(uv_poll_t* poll) {
     note_as_registered(watcher);
     return 0;
 }
+
+#endif

@@ -4,11 +4,9 @@
  * imports of those at the functions here.
  */
 #include <sys/epoll.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "_internals/libuv.h"
-#include "elf_imports.h"
+#include "elf_editing.h"
 
 /* A host that is under `--exec` may have had the same copy redirected before Python does it. */
 static int (*next_clock_gettime)(clockid_t, struct timespec*) = clock_gettime;
@@ -67,42 +65,11 @@ static int virtual_epoll_wait(int poller, struct epoll_event* events, int room, 
 }
 
 typedef struct {
-    const void* inside; /* any address in the copy of libuv */
-    const struct dl_phdr_info* image;
     bool has_clock, has_poll;
 } redirection;
 
-static const ElfW(Phdr)* segment_of(const struct dl_phdr_info* image, const void* at, int type) {
-    for (int i = 0; i < image->dlpi_phnum; i++) {
-        const ElfW(Phdr)* segment = &image->dlpi_phdr[i];
-        uintptr_t offset = (uintptr_t)at - image->dlpi_addr - segment->p_vaddr;
-        if (segment->p_type == (ElfW(Word))type && offset < segment->p_memsz)
-            return segment;
-    }
-    return NULL;
-}
-
-/* `next` is the variable that is to keep what the slot held, or NULL. */
-static bool replace_import(const struct dl_phdr_info* image, void** slot, void* ours, void* next) {
-    uintptr_t size = (uintptr_t)sysconf(_SC_PAGESIZE), page = (uintptr_t)slot & -size;
-    const ElfW(Phdr)* locked = segment_of(image, slot, PT_GNU_RELRO);
-    bool is_locked = locked && page + size <= image->dlpi_addr + locked->p_vaddr + locked->p_memsz;
-    if (*slot == ours)
-        return true;
-    if (is_locked && mprotect((void*)page, size, PROT_READ | PROT_WRITE) < 0)
-        return false;
-    /* An address in the image itself is that of a stub, which would bind the slot anew. */
-    if (next != NULL && segment_of(image, *slot, PT_LOAD) == NULL)
-        memcpy(next, slot, sizeof(*slot));
-    __atomic_store_n(slot, ours, __ATOMIC_RELEASE);
-    if (is_locked)
-        mprotect((void*)page, size, PROT_READ);
-    return true;
-}
-
-static void redirect_import(const char* name, void** slot, void* argument) {
+static void redirect_import(const Image* image, const char* name, void** slot, void* argument) {
     redirection* job = argument;
-    const struct dl_phdr_info* image = job->image;
     if (strcmp(name, "clock_gettime") == 0)
         job->has_clock |= replace_import(image, slot, virtual_clock_gettime, &next_clock_gettime);
     else if (strcmp(name, "epoll_pwait") == 0)
@@ -111,19 +78,9 @@ static void redirect_import(const char* name, void** slot, void* argument) {
         job->has_poll |= replace_import(image, slot, virtual_epoll_wait, NULL);
 }
 
-static int redirect_image(struct dl_phdr_info* image, size_t size, void* argument) {
-    redirection* job = argument;
-    (void)size;
-    if (segment_of(image, job->inside, PT_LOAD) == NULL)
-        return 0;
-    job->image = image;
-    for_each_import(image, redirect_import, job);
-    return 1;
-}
-
 /* Whether it worked. It lasts, and changes nothing for a thread with no clock. */
 static bool redirect_clock(const void* inside_libuv) {
-    redirection job = {inside_libuv, NULL, false, false};
-    dl_iterate_phdr(redirect_image, &job); /* whose lock keeps two threads apart */
+    redirection job = {false, false};
+    edit_imports(inside_libuv, redirect_import, &job);
     return job.has_clock && job.has_poll;
 }

@@ -13,6 +13,9 @@ cdef extern from "core/library.h":
     const char* missing_function(pylibuv_uv_table* table)
     void copy_table(pylibuv_uv_table* table, const pylibuv_uv_table* source)
 
+cdef extern from "sys_confinement.h":
+    void sys_confine_libuv(const pylibuv_uv_table* table)
+
 BUNDLED_VERSIONS = ("1.50.0", "1.44.2")
 cdef tuple OLDEST_VERSION = (1, 44, 2)
 # By the system's handle. A copy is never unloaded: its threads and fork handlers outlive any loop.
@@ -34,10 +37,14 @@ cdef Library load_library(choice):
         return libraries_by_path[path]
     cdef bytes encoded = os.fsencode(path)
     cdef void* opened = sys_find_library(encoded)
-    if opened == NULL:
-        opened = sys_load_libuv(encoded, os.path.dirname(path) == bundled_folder())
+    cdef bint is_new = opened == NULL
+    cdef bint is_bundled = os.path.dirname(path) == bundled_folder()
+    if is_new:
+        opened = sys_load_libuv(encoded, is_bundled)
     cdef Library library = read_library(opened, path, NULL)
     require_supported(library, path)
+    if is_new and not is_bundled:
+        sys_confine_libuv(&library.table)
     return libraries_by_path.setdefault(path, library)
 
 
@@ -50,7 +57,7 @@ cdef str library_path(choice):
     for version in BUNDLED_VERSIONS:
         if name in (version, version.rpartition(".")[0]):
             return os.path.join(bundled_folder(), f"libuv-{version}{LIBRARY_SUFFIX}")
-    if os.path.isfile(name):
+    if name in libraries_by_path or os.path.isfile(name):
         return os.path.abspath(name)
     from pylibuv.uv import _releases
 

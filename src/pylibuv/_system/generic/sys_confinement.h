@@ -1,0 +1,2 @@
+/* linux/sys_confinement.h, where we cannot change a library's imports. */
+#define sys_confine_libuv(api) ((void)0)
