@@ -27,7 +27,7 @@ def probe(tmp_path_factory):
     """probe.c, to call with the GIL or without. PYLIBUV_TEST_PROBE names one that is built."""
     path = os.environ.get("PYLIBUV_TEST_PROBE")
     if path is None and IS_WINDOWS:
-        pytest.skip("Windows: there is no C compiler that takes Unix flags")
+        pytest.skip("The test: it needs a C compiler that takes Unix flags")
     if path is None:
         path = tmp_path_factory.mktemp("probe") / "probe.so"
         native.shared_library(Path(__file__).with_name("probe.c"), path)

@@ -11,7 +11,7 @@ LEFT_OUT = {
         robustness/test_confinement.py
         uv/test_signal.py
     """,
-    "Windows: this test builds for POSIX": "bundle/test_rebuild.py",
+    "The test: it builds for POSIX": "bundle/test_rebuild.py",
     "Windows: there is no virtual time": """
         virtual_time/*.py
         node/test_cases.py::test_case_matches_node[timer_lists_by_expiry.*]
@@ -56,7 +56,7 @@ LEFT_OUT = {
         trace/test_blocks.py::test_a_thread_that_never_lets_go_of_the_gil_prints_its_stack
         trace/test_blocks.py::test_another_thread_that_holds_the_gil_is_named_with_its_stack
     """,
-    "Windows: this test's children are commands of a Unix shell": """
+    "The test: its children are commands of a Unix shell; tests/windows has its kin": """
         aio/test_children.py
         aio/test_joining.py::test_held_bytes_go_before_a_child_is_started
         aio/test_reported_faults.py::test_on_our_loop[*-subprocess_dev_stdout]
@@ -69,14 +69,14 @@ LEFT_OUT = {
         trace/test_verdicts.py::test_output_by_any_route_counts[*echo*]
         uv/test_process.py
     """,
-    "Windows: there is no C compiler that takes Unix flags": """
+    "The test: it needs a C compiler that takes Unix flags": """
         embed/test_building.py
         embed/test_examples.py
         embed/test_header.py
         embed/test_libraries.py::test_a_host_with_an_unsupported_libuv
         embed/test_libraries.py::test_an_unsupported_libuv[version2-*]
     """,
-    "Windows: asyncio's selector loop, which is the yardstick, sends one buffer a turn there": """
+    "The test: its yardstick, asyncio's selector loop, sends one buffer a turn on Windows": """
         aio/test_differential.py
         aio/test_transports.py::test_a_write_is_with_the_kernel_when_the_call_returns[asyncio]
     """,
@@ -140,7 +140,7 @@ LEFT_OUT = {
     "Windows: there is no call that receives several datagrams": """
         aio/test_datagrams.py::test_a_burst_takes_few_turns
     """,
-    "Windows: the pair is of TCP sockets, where the first write to a closed peer succeeds": """
+    "The test: on Windows its pair is of TCP, where the first write to a closed peer succeeds": """
         uv/test_stream.py::test_a_write_to_a_closed_peer_gives_epipe_and_no_signal
         uv/test_stream.py::test_a_failed_write_with_no_callback_comes_out_of_run
     """,

@@ -58,6 +58,13 @@ def test_what_needs_linux_is_refused_with_the_reason(words):
     assert (status, "Linux" in errors) == (2, True), errors
 
 
+def test_the_switch_from_code_reports_health_with_its_default_signal():
+    done = run_python(
+        "import asyncio, pylibuv; pylibuv.activate(health=True); asyncio.run(asyncio.sleep(0))"
+    )
+    assert (done.returncode, done.stderr.count(": loop ")) == (0, 1), done.stderr
+
+
 def test_ctrl_break_asks_for_a_health_report(tmp_path):
     script = write(
         tmp_path / "service.py",

@@ -68,6 +68,11 @@ RELIED_ON = {
 }
 
 
+def is_start_of_turn(frame: FrameType) -> bool:
+    """Whether this is the frame of `_run_once`, which our loop overrides under that name."""
+    return frame.f_code.co_name == "_run_once"
+
+
 def is_run_forever(caller: FrameType) -> bool:
     """Whether `_run_once` was called by asyncio's own endless loop, and may do the whole run.
 

@@ -2,13 +2,17 @@
 
 import os
 
+from pylibuv._system import HEALTH_SIGNAL
 from pylibuv.production._switch import Switch, checked_signal
 
 __all__ = ["activate"]
 
 
 def activate(
-    *, health: bool = False, warn_blocked: float | None = None, health_signal: int | str = "QUIT"
+    *,
+    health: bool = False,
+    warn_blocked: float | None = None,
+    health_signal: int | str = HEALTH_SIGNAL,
 ) -> None:
     """Put asyncio on our loop, in this process and in each Python that it goes on to start.
 

@@ -91,5 +91,6 @@ def checked_signal(name: int | str) -> int:
     number = int(text) if text.isdecimal() else vars(signal).get(f"SIG{text.removeprefix('SIG')}")
     is_known = not text.startswith(("_", "SIG_")) and number in signal.valid_signals()
     if not is_known or number in (None, vars(signal).get("SIGKILL"), vars(signal).get("SIGSTOP")):
-        raise ValueError(f"{name!r} is not a signal that a process can handle; try URG or USR2")
+        hint = "URG or USR2" if hasattr(signal, "SIGURG") else "BREAK"
+        raise ValueError(f"{name!r} is not a signal that a process can handle; try {hint}")
     return int(number or 0)

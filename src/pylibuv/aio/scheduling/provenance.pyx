@@ -55,8 +55,8 @@ cdef int record_provenance(Handle handle) except -1:
 
 
 cdef object frame_of_program(frame):
-    # Below `_run_once` is only the line that began the run.
-    while frame is not None and frame.f_code.co_name != "_run_once":
+    # Below the turn is only the line that began the run.
+    while frame is not None and not _stdlib.is_start_of_turn(frame):
         if str(frame.f_globals.get("__name__")).partition(".")[0] not in ("asyncio", "pylibuv"):
             return frame
         frame = frame.f_back

@@ -3,6 +3,9 @@
 # An empty context is not copied: it is stored as None, and such callbacks share the scheduler's
 # `blank` context for as long as that stays empty. A context stays entered until a callback needs
 # another, so a run of such callbacks, or of one async function's steps, switches nothing.
+#
+# The asyncio loop cannot do that. Its handles show their contexts to the program, which may enter
+# them, so it leaves the context after each callback and gives a used one to its handle.
 from cpython.object cimport PyObject
 
 from pylibuv._internals.cpython cimport check_layouts, context_is_empty, current_context_is_empty
