@@ -103,5 +103,5 @@ async def until(condition):
 def unread(sock):
     """How many bytes wait in a non-blocking socket."""
     with contextlib.suppress(BlockingIOError):
-        return len(sock.recv(1 << 24, socket.MSG_PEEK))
+        return len(socket.socket.recv(sock, 1 << 24, socket.MSG_PEEK))  # also under TLS
     return 0
