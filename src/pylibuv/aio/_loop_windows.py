@@ -18,14 +18,18 @@ assert sys.platform == "win32"
 
 import _winapi  # noqa: E402 (the type checker must not look for these elsewhere)
 import msvcrt  # noqa: E402
+from asyncio import windows_events  # noqa: E402
 from asyncio.windows_utils import PipeHandle  # noqa: E402
 
 
-class PipeServer:
-    """What `start_serving_pipe` gives."""
+class PipeServer(windows_events.PipeServer):
+    """What `start_serving_pipe` gives. It passes for asyncio's, and shares no code with it."""
 
     def __init__(self, handle: uv.Pipe) -> None:
         self._handle = handle
+
+    def __del__(self) -> None:
+        """The loop goes on serving, and closes the pipe in the end."""
 
     def closed(self) -> bool:
         """Whether the server has been closed."""
