@@ -45,6 +45,9 @@ LEFT_OUT = {
         test_windows_events.ProactorPipeObjectSupportTests.test_*_os_pipe
         test_windows_events.ProactorPipeObjectSupportTests.test_*_regular_file
     """,
+    "counts on the loss of a pipe's client that left before it was accepted, which we serve": """
+        test_windows_events.ProactorTests.test_client_pipe_stat
+    """,
     "needs a child watcher, which Python 3.14 removed": """
         test_subprocess.GenericWatcherTests.*
     """,

@@ -100,6 +100,25 @@ def test_named_pipes_as_on_the_proactor_loop(run, tmp_path, client_loop):
         run(ask(b""))
 
 
+def test_the_wait_for_a_busy_pipe_ends_with_the_pipe_or_when_it_is_cancelled(run, tmp_path):
+    name = pipe_name(tmp_path) + "-\N{GREEK SMALL LETTER PI}"
+
+    async def main():
+        loop = asyncio.get_running_loop()
+        [server] = await loop.start_serving_pipe(Recorder, name)
+        transport, client = await loop.create_pipe_connection(Recorder, name)
+        await asyncio.sleep(0.05)
+        server.close()  # the name lives on in the connection, with no room for another
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(loop.create_pipe_connection(Recorder, name), 0.05)
+        loop.call_later(0.05, transport.close)
+        with pytest.raises(FileNotFoundError):
+            await loop.create_pipe_connection(Recorder, name)
+        await client.lost
+
+    run(main())
+
+
 def test_the_ends_of_an_anonymous_pipe(run):
     async def main():
         loop, (reading, writing) = asyncio.get_running_loop(), os.pipe()

@@ -16,7 +16,8 @@ from pylibuv.aio._pipes_windows import PipeTransport
 
 assert sys.platform == "win32"
 
-import _winapi  # noqa: E402 (the type checker must not look for these elsewhere)
+import _overlapped  # noqa: E402 (the type checker must not look for these elsewhere)
+import _winapi  # noqa: E402
 import msvcrt  # noqa: E402
 from asyncio import windows_events  # noqa: E402
 from asyncio.windows_utils import PipeHandle  # noqa: E402
@@ -91,20 +92,13 @@ class SystemMethods(_core.LoopCore):
         self, protocol_factory: Callable[[], Any], address: str
     ) -> tuple[asyncio.Transport, Any]:
         """Connect to the named pipe `address`, as asyncio's `ProactorEventLoop` does."""
-        handle, connected, ready = uv.Pipe(self.uv), self.create_future(), self.create_future()
-
-        def on_connect(_: uv.Pipe, error: OSError | None) -> None:
-            if not (connected.done() or self._closed):
-                connected.set_result(None) if error is None else connected.set_exception(error)
-
+        with await _open_when_free(address) as pipe:
+            handle = _handle_on(self.uv, pipe)
         try:
-            handle.connect(address, on_connect)
-            await connected
-            protocol = protocol_factory()
+            protocol, ready = protocol_factory(), self.create_future()
             transport = PipeTransport(self, handle, protocol, ready, contextvars.copy_context())
         except BaseException:
-            with contextlib.suppress(RuntimeError):  # the loop has closed it
-                handle.close()
+            handle.close()
             raise
         try:
             await ready
@@ -141,6 +135,17 @@ class SystemMethods(_core.LoopCore):
             listener.close()
             raise
         return [PipeServer(listener)]
+
+
+async def _open_when_free(name: str) -> PipeHandle:
+    """libuv would wait for a busy pipe on a thread, which nothing can cancel, for 30 s at most."""
+    while True:
+        try:
+            return PipeHandle(_overlapped.ConnectPipe(name))
+        except OSError as error:
+            if error.winerror != _winapi.ERROR_PIPE_BUSY:
+                raise
+        await asyncio.sleep(0.01)
 
 
 def _handle_on(loop: uv.Loop, pipe: Any) -> uv.Pipe:
