@@ -16,8 +16,8 @@ from pylibuv.aio._pipes_windows import PipeTransport
 
 assert sys.platform == "win32"
 
-import _overlapped  # noqa: E402 (the type checker must not look for these elsewhere)
-import _winapi  # noqa: E402
+import _overlapped  # type: ignore[import-not-found]  # noqa: E402
+import _winapi  # noqa: E402 (the type checker must not look for these elsewhere)
 import msvcrt  # noqa: E402
 from asyncio import windows_events  # noqa: E402
 from asyncio.windows_utils import PipeHandle  # noqa: E402
