@@ -11,14 +11,13 @@ from collections.abc import Callable
 from typing import Any
 
 from pylibuv import uv
+from pylibuv._internals import pipes_windows
 from pylibuv.aio import _core
 from pylibuv.aio._pipes_windows import PipeTransport
 
 assert sys.platform == "win32"
 
-import _overlapped  # type: ignore[import-not-found]  # noqa: E402
-import _winapi  # noqa: E402 (the type checker must not look for these elsewhere)
-import msvcrt  # noqa: E402
+import msvcrt  # noqa: E402 (the type checker must not look for these elsewhere)
 from asyncio import windows_events  # noqa: E402
 from asyncio.windows_utils import PipeHandle  # noqa: E402
 
@@ -139,13 +138,9 @@ class SystemMethods(_core.LoopCore):
 
 async def _open_when_free(name: str) -> PipeHandle:
     """libuv would wait for a busy pipe on a thread, which nothing can cancel, for 30 s at most."""
-    while True:
-        try:
-            return PipeHandle(_overlapped.ConnectPipe(name))
-        except OSError as error:
-            if error.winerror != _winapi.ERROR_PIPE_BUSY:
-                raise
+    while (opened := pipes_windows.open_unless_busy(name)) is None:
         await asyncio.sleep(0.01)
+    return PipeHandle(opened)
 
 
 def _handle_on(loop: uv.Loop, pipe: Any) -> uv.Pipe:
@@ -153,8 +148,7 @@ def _handle_on(loop: uv.Loop, pipe: Any) -> uv.Pipe:
     with contextlib.ExitStack() as held:
         fd = pipe.fileno()
         if isinstance(pipe, PipeHandle):
-            us, same = _winapi.GetCurrentProcess(), _winapi.DUPLICATE_SAME_ACCESS
-            fd = msvcrt.open_osfhandle(_winapi.DuplicateHandle(us, fd, us, 0, False, same), 0)
+            fd = msvcrt.open_osfhandle(pipes_windows.duplicate(fd), 0)
             held.callback(os.close, fd)
         if uv.guess_handle(fd) != "pipe":
             raise ValueError("Pipe transport is only for pipes and sockets")
