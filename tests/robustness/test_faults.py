@@ -177,12 +177,14 @@ def start_busy(layer, rest):
 def test_a_flood_of_signals_is_survived_and_the_last_one_is_heard(layer):
     rest = """
         import signal
-        heard = set()
-        signal.signal(signal.SIGUSR1, lambda number, frame: heard.add(number))
+        heard = {}
+        # CPython lets a signal interrupt a handler written in Python, so on a slow machine a flood
+        # nests those until the stack is full, with or without a loop.
+        signal.signal(signal.SIGUSR1, heard.__setitem__)
         signal.signal(signal.SIGUSR2, lambda number, frame: done.append(number))
         print("ready")
         spin()
-        print(heard == {signal.SIGUSR1})
+        print(set(heard) == {signal.SIGUSR1})
     """
     with start_busy(layer, rest) as child:
         try:
