@@ -179,7 +179,7 @@ def test_a_flood_of_signals_is_survived_and_the_last_one_is_heard(layer):
         import signal
         heard = {}
         # CPython lets a signal interrupt a handler written in Python, so on a slow machine a flood
-        # nests those until the stack is full, with or without a loop.
+        # nests those until the stack is full. A bare `set_wakeup_fd` shows that, with no loop.
         signal.signal(signal.SIGUSR1, heard.__setitem__)
         signal.signal(signal.SIGUSR2, lambda number, frame: done.append(number))
         print("ready")
