@@ -80,6 +80,12 @@ def fill(writer):
     return size
 
 
+async def hear_of_finished_writes(writer):
+    """Windows reports the end of a pipe's write later, perhaps after the reader has the bytes."""
+    if IS_WINDOWS:
+        await until(lambda: not writer.transport.get_write_buffer_size())
+
+
 def buffers():
     """Each with the bytes that it stands for."""
     wide = array.array("d", range(3000))
@@ -106,8 +112,7 @@ async def test_every_kind_of_buffer_is_sent_as_its_bytes(our_loop, kind, behind_
         if isinstance(buffer, bytearray):
             buffer[:] = b"changed afterwards"
     await until(lambda: len(reader.data) >= len(expected))
-    if IS_WINDOWS:  # where the end of a pipe's write is reported later
-        await until(lambda: not writer.transport.get_write_buffer_size())
+    await hear_of_finished_writes(writer)
     assert reader.data == expected and writer.transport.get_write_buffer_size() == 0
     await close(writer, reader)
 
@@ -189,6 +194,7 @@ async def test_the_backlog_returns_to_zero(our_loop, kind, ending):
     if ending == "read":
         reader.transport.resume_reading()
         await until(lambda: len(reader.data) == size)
+        await hear_of_finished_writes(writer)
         assert writer.calls == ["made", "pause", "resume"]
     elif ending == "abort":
         writer.transport.abort()
