@@ -81,6 +81,7 @@ class HealthSampler:
 
     def _run(self) -> None:
         pause = _INTERVAL_SECONDS / 10  # so that there is soon something to scrape
+        earlier_cost = 0.0
         while True:
             time.sleep(pause)
             began = time.thread_time()
@@ -89,7 +90,11 @@ class HealthSampler:
                     self._sink.take(self._read())
             except Exception:
                 traceback.print_exc()  # and the readings go on
-            pause = max(_INTERVAL_SECONDS, (time.thread_time() - began) / _MOST_SHARE_OF_TIME)
+            cost = time.thread_time() - began
+            # One slow reading, as when the garbage collector runs in this thread, says nothing
+            # about the next, and must not leave the figures stale for minutes.
+            pause = max(_INTERVAL_SECONDS, min(cost, earlier_cost) / _MOST_SHARE_OF_TIME)
+            earlier_cost = cost
 
     def _take_last(self) -> None:
         if self._started.locked() and self._reading.acquire(timeout=_INTERVAL_SECONDS):
