@@ -1,10 +1,13 @@
 """An asyncio event loop on libuv."""
 
+from pylibuv import uv as _uv  # noqa: F401 (first, since it refuses a second interpreter)
+
+# isort: split
+
 import asyncio
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pylibuv import uv as _uv  # noqa: F401 (first, since it refuses a second interpreter)
 from pylibuv._internals import stdlib as _stdlib
 from pylibuv.aio._hosted import attach, detach, unref
 from pylibuv.aio._loop import Loop
