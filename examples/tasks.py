@@ -1,6 +1,7 @@
 """Three asyncio tasks, of which one fails, to look at in a trace."""
 
 import asyncio
+import contextlib
 
 PRICES = {1: 40, 3: 25}
 
@@ -16,7 +17,9 @@ async def main():
     orders = [asyncio.create_task(order(n, shop_opens), name=f"order-{n}") for n in (1, 2, 3)]
     await asyncio.sleep(0)
     shop_opens.set()
-    await asyncio.gather(*orders, return_exceptions=True)
+    for task in orders:
+        with contextlib.suppress(KeyError):
+            await task
 
 
 asyncio.run(main())

@@ -45,6 +45,15 @@ def woken_by(recorded, name):
     return [row[start:end].strip() for row in rows if "task step" in row]
 
 
+def test_the_callbacks_of_gather_have_a_plain_name():
+    async def main():
+        await asyncio.gather(asyncio.sleep(0), asyncio.sleep(0))
+
+    rows = traced(main).format(times=False).splitlines()
+    names = {row.split("call_soon")[1].split("  ")[1] for row in rows if "call_soon" in row}
+    assert names == {"(gather)", "(run ends)"}
+
+
 def test_a_task_s_life(tmp_path):
     async def worker(event):
         await asyncio.sleep(0)

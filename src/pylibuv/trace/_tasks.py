@@ -11,6 +11,7 @@ HELPERS = {
     "Timeout._on_timeout": "(time-out)",
     "_release_waiter": "(wait ends)",
     "_done_callback": "(gather)",
+    "_discard_awaited_by": "(gather)",
     "_on_completion": "(wait)",
     "_inner_done_callback": "(shield)",
     "TaskGroup._on_task_done": "(task group)",
