@@ -65,9 +65,12 @@ cdef class Guest:
         self.close()
 
     cdef Doorbell require_open(self):
-        if self.doorbell is None:
+        cdef Doorbell doorbell
+        with cython.critical_section(self):  # `wake` comes from any thread
+            doorbell = self.doorbell
+        if doorbell is None:
             raise RuntimeError("the guest is closed")
-        return self.doorbell
+        return doorbell
 
     cdef int require_idle(self) except -1:
         self.require_open()
@@ -100,7 +103,8 @@ cdef class Guest:
         if doorbell.is_open:
             self.loop.check()
         doorbell.guests.remove(self)
-        on_close, self.on_close, self.doorbell = self.on_close, None, None
+        with cython.critical_section(self):
+            on_close, self.on_close, self.doorbell = self.on_close, None, None
         if doorbell.is_open and not doorbell.guests:
             doorbell.shut()
         if on_close is not None:

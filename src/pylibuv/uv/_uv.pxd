@@ -285,14 +285,40 @@ cdef void report_unraisable(error) noexcept
 cdef object caller_outside_package()
 
 
+cdef inline void tell_host_of_use(Loop loop) noexcept:
+    """A foreign loop that steps this one has to hear of whatever is done between the steps."""
+    cdef Async doorbell
+    if loop.doorbell is not None and loop.runner == 0:
+        doorbell = loop.doorbell
+        doorbell.ring()
+
+
 cdef inline void note_scheduled(Loop loop, str kind, job, callback) noexcept:
     if loop.observer is not None:
-        loop.observer.scheduled(kind, job, callback)
+        tell_scheduled(loop, kind, job, callback)
 
 
 cdef inline void note_cancelled(Loop loop, job) noexcept:
     if loop.observer is not None:
-        loop.observer.cancelled(job)
+        tell_cancelled(loop, job)
+
+
+# Any thread may schedule or cancel while an observer leaves. So these two read the slot under the
+# loop's lock, and keep the observer alive, since that lock is let go whenever a call has to wait.
+cdef inline void tell_scheduled(Loop loop, str kind, job, callback) noexcept:
+    cdef Observer observer
+    with cython.critical_section(loop):
+        observer = loop.observer
+        if observer is not None:
+            observer.scheduled(kind, job, callback)
+
+
+cdef inline void tell_cancelled(Loop loop, job) noexcept:
+    cdef Observer observer
+    with cython.critical_section(loop):
+        observer = loop.observer
+        if observer is not None:
+            observer.cancelled(job)
 
 
 cdef inline void note_raised(Loop loop, error) noexcept:

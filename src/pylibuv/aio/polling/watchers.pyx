@@ -378,7 +378,8 @@ cdef int close_watchers(LoopCore core) except -1:
         watcher.close_poller()
     forget_signalled(core)
     core.changed_watchers.clear()
-    core.watchers = []
+    with cython.critical_section(core):  # `count_work` reads it from any thread
+        core.watchers = []
     for watcher in watchers:
         watcher.set_file(None, False)
         watcher.reader = watcher.writer = None

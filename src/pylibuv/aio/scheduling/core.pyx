@@ -41,7 +41,7 @@ from pylibuv.uv._uv cimport LOOP_OPEN, Loop as UvLoop
 cdef class LoopCore:
     """The compiled base of `pylibuv.Loop`.
 
-    On a free-threaded build the object's critical section guards its queues.
+    On a free-threaded build the object's critical section guards its queues and `driver`.
     """
 
     cdef readonly UvLoop uv
@@ -127,6 +127,7 @@ cdef class LoopCore:
         """Close our libuv handles, and drop whatever is scheduled or watched."""
         cdef Driver driver = self.driver
         self.is_open = False
+        may_use_libuv(self)  # takes the loop over, which waits until its last owner is out of libuv
         self.loop_keyword = None
         self.joiner.close()
         self.resolver.close(self)
@@ -134,7 +135,8 @@ cdef class LoopCore:
         self.scratch = Scratch.__new__(Scratch)
         note_shut(self)
         close_watchers(self)
-        self.driver = None
+        with cython.critical_section(self):  # so no other thread finds a driver without its bell
+            self.driver = None
         if driver is not None:
             driver.close()
         with cython.critical_section(self):

@@ -147,6 +147,16 @@ cdef bint may_use_libuv(LoopCore core) except -1:
     return True
 
 
+cdef inline bint already_has_libuv(LoopCore core) noexcept:
+    """`may_use_libuv` for a caller that must neither take the loop from another thread nor fail."""
+    return (
+        core.uv.owner == this_thread()
+        and (core.uv.runner == 0 or core.uv.runner == this_thread())
+        and core.uv.state == LOOP_OPEN
+        and not core.uv.inherited()
+    )
+
+
 cdef void on_idle(uv_idle_t* raw) noexcept nogil:
     pass
 

@@ -6,10 +6,11 @@ from libc.math cimport INFINITY, NAN
 from pylibuv._internals.calls cimport FREE_THREADED, Section, lock, unlock
 from pylibuv._internals.cpython cimport is_profiled, monotonic
 from pylibuv._system.threads cimport this_thread
+from pylibuv.uv._uv cimport tell_host_of_use
 
 # From polling/readiness.pyx: queue_signalled
 # From scheduling/core.pyx: LoopCore
-# From scheduling/driver.pyx: Driver, may_use_libuv
+# From scheduling/driver.pyx: Bell, already_has_libuv, may_use_libuv
 # From scheduling/handles.pyx: Handle, retire
 # From scheduling/patches.pyx: is_plain, is_replaced, keeps_real_time, patches_of
 # From scheduling/poll_sharing.pyx: LONGEST_POLL_SHARE, count_poll, expect_io, may_share_poll
@@ -126,12 +127,15 @@ cdef inline int request_turn(LoopCore core) except -1:
 
 
 cdef int wake(LoopCore core) except -1:
-    cdef Driver driver = core.driver
+    """Without a GIL, another thread may be closing the loop or starting to run it meanwhile."""
+    cdef Bell bell
     expect_io(core)
-    if driver is None:
+    if core.is_open and already_has_libuv(core):
+        core.driver.keep_turning(True)
+        tell_host_of_use(core.uv)
         return 0
-    if core.uv.owner == this_thread() and may_use_libuv(core):
-        driver.keep_turning(True)
-    else:
-        driver.bell.ring()
+    with cython.critical_section(core):
+        bell = None if core.driver is None else core.driver.bell
+    if bell is not None:
+        bell.ring()
     return 0

@@ -30,8 +30,9 @@ cdef class ChainedObserver(Observer):
                 link = (<ChainedObserver>link).next
 
     cdef void scheduled(self, str kind, job, callback) noexcept:
-        if self.next is not None:
-            self.next.scheduled(kind, job, callback)
+        cdef Observer kept = self.next  # this may be another thread, while that one leaves
+        if kept is not None:
+            kept.scheduled(kind, job, callback)
 
     cdef void entered(self, str kind, job, callback) noexcept:
         if self.next is not None:
@@ -46,8 +47,9 @@ cdef class ChainedObserver(Observer):
             self.next.left(ok)
 
     cdef void cancelled(self, job) noexcept:
-        if self.next is not None:
-            self.next.cancelled(job)
+        cdef Observer kept = self.next
+        if kept is not None:
+            kept.cancelled(job)
 
     cdef void dispatched(self, Source source, bint closing) noexcept:
         if self.next is not None:

@@ -93,8 +93,7 @@ cdef class Loop:
     cdef int check(self) except -1:
         if self.state != LOOP_OPEN or self.owner != this_thread() or self.inherited():
             require_usable(self)
-        if self.doorbell is not None and self.runner == 0:
-            self.doorbell.ring()
+        tell_host_of_use(self)
         return 0
 
     cdef object error(self, Py_ssize_t status):
