@@ -19,7 +19,7 @@ _Waiter = asyncio.Future[None] | None
 class LoopCore:
     """The compiled base of `pylibuv.Loop`.
 
-    On a free-threaded build the object's critical section guards its queues.
+    On a free-threaded build the object's critical section guards its queues and `driver`.
     """
 
     poll_sharing: bool
