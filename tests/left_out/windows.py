@@ -30,7 +30,7 @@ LEFT_OUT = {
         cli/test_like_python.py::test_ctrl_c_ends_a_waiting_loop_by_sigint
         node/test_cases.py::test_case_matches_node[process_signal.*]
         node/test_node_endings.py::test_a_signal_that_cannot_be_caught_is_refused
-        production/test_switch.py::test_sigterm_with_no_handler_still_ends_a_process
+        production/test_switch.py::test_sigterm_with_no_handler_*
         trace/test_trace_command.py::test_sigterm_ends_a_c_call_that_holds_the_gil_and_keeps_*
         node/test_node_endings.py::test_without_its_last_listener_a_signal_kills_again
         node/test_program.py::test_ctrl_c_ends_the_program

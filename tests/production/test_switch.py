@@ -188,6 +188,23 @@ def test_sigterm_with_no_handler_still_ends_a_process(wait, reports):
     assert not reports or "loop 1:" in done.stderr
 
 
+def test_sigterm_with_no_handler_may_come_twice():
+    source = """if True:
+        import asyncio, os
+        from pylibuv.trace._endings import at_end
+        def terminate():
+            os.system(f"kill {os.getpid()}")
+        async def main():
+            await asyncio.sleep(0.01)
+            at_end(terminate)  # which runs before the report
+            terminate()
+            await asyncio.sleep(600)
+        asyncio.run(main())
+    """
+    done = run("--health", "--exec", PYTHON, "-c", source)
+    assert done.returncode == -signal.SIGTERM and "loop 1:" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("ending", "status"),
     [

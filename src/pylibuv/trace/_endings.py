@@ -32,7 +32,6 @@ def end_at_sigterm_too() -> None:
 def _on_sigterm(*_: object) -> None:
     global _was_terminated
     _was_terminated = True
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if not _is_speaking:
         _end()
 
@@ -49,4 +48,6 @@ def _end(way_out: str = "") -> None:
     _is_speaking = False
     if _was_terminated:
         _was_terminated = False
+        with suppress(ValueError):  # this is not the main thread, so the deadline has to do it
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.raise_signal(signal.SIGTERM)
