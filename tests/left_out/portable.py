@@ -27,7 +27,8 @@ LEFT_OUT = {
         aio/test_datagrams.py::test_senders_are_named_as_the_socket_module_names_them[*abstract]
     """,
     "Not Linux: with no timer to set from a handler, SIGTERM leaves no time for a report": """
-        production/test_switch.py::test_sigterm_with_no_handler_*
+        production/test_switch.py::test_sigterm_with_no_handler_may_come_twice
+        production/test_switch.py::test_sigterm_with_no_handler_still_ends_a_process[*-True]
     """,
     "Not Linux: a trace sees only Python's streams, and each write just after it was made": """
         trace/test_trace_command.py::test_a_full_disk_for_stdout_is_one_line_of_trouble[*run.json*]
