@@ -3,13 +3,12 @@
 Only a free-threaded Python can lose these races, so only there do they run for many rounds.
 """
 
-import sysconfig
-
 import pytest
 
 from support.child import output_of
+from support.system import IS_FREE_THREADED
 
-ROUNDS = 400 if sysconfig.get_config_var("Py_GIL_DISABLED") else 3
+ROUNDS = 400 if IS_FREE_THREADED else 3
 PRELUDE = """
 import asyncio, sys, threading
 from concurrent.futures import ThreadPoolExecutor

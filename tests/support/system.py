@@ -1,12 +1,14 @@
-"""What the tests do differently on Windows."""
+"""What the tests do differently on Windows, or without a GIL."""
 
 import ctypes
 import errno
 import os
 import socket
 import sys
+import sysconfig
 import uuid
 
+IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 IS_WINDOWS = sys.platform == "win32"
 # libuv's error codes are errno's, except on Windows.
 UV_EBUSY = -4082 if IS_WINDOWS else -errno.EBUSY
@@ -22,6 +24,7 @@ else:
     import termios
 
 __all__ = [
+    "IS_FREE_THREADED",
     "IS_WINDOWS",
     "UV_EBUSY",
     "UV_ECANCELED",

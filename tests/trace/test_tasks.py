@@ -5,7 +5,6 @@ import gc
 import json
 import linecache
 import os
-import sysconfig
 import threading
 import time
 import traceback
@@ -17,10 +16,9 @@ import pylibuv
 from pylibuv import node, trace, uv
 from support.child import run_python
 from support.command import run, write
+from support.system import IS_FREE_THREADED
 
-has_gil = pytest.mark.skipif(
-    bool(sysconfig.get_config_var("Py_GIL_DISABLED")), reason="lines are sampled under the GIL"
-)
+has_gil = pytest.mark.skipif(IS_FREE_THREADED, reason="lines are sampled under the GIL")
 
 
 def traced(main, **options):
